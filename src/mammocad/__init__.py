@@ -1,0 +1,45 @@
+"""Classical mammogram classification, for research and not for diagnosis.
+
+Public names load on first use, so that ``import mammocad`` stays quick.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_MODULE_OF = {
+    # io
+    "load_mias": "io.mias",
+    "read_image": "io.images",
+    "read_table": "io.tables",
+    # features
+    "film_features": "features.film",
+    "haralick": "features.texture",
+    # selection
+    "ForwardSVMSelector": "selection.forward",
+    "GaussianOverlapSelector": "selection.overlap",
+    "RankFusionSelector": "selection.fusion",
+    "robust_rank_aggregation": "selection.aggregation",
+    # models
+    "KNNOPFClassifier": "models.opf_knn",
+    "OPFClassifier": "models.opf",
+    "OPFEnsembleClassifier": "models.ensemble",
+    # evaluation
+    "opf_accuracy": "metrics",
+    # workflows
+    "reproduce": "workflows.reproduce",
+    "sweep": "workflows.sweep",
+}
+
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'mammocad' has no attribute {name!r}")
+    return getattr(import_module(f"mammocad.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

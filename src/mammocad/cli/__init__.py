@@ -1,0 +1,25 @@
+"""The command line. It only parses arguments; the library is imported when a command runs."""
+
+import sys
+
+import typer
+
+from mammocad.cli import compendium, data, detection, study
+
+app = typer.Typer(
+    help="Classical mammogram classification. For research, not for diagnosis.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for module in (compendium, data, study, detection):
+    app.add_typer(module.commands)
+
+
+def main() -> None:
+    """Run a command; bad input ends it with a message, not a traceback."""
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        sys.exit(f"Error: {error}")

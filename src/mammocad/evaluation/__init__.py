@@ -1,0 +1,1 @@
+"""Patient-wise evaluation and its statistics."""

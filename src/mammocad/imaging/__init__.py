@@ -1,0 +1,1 @@
+"""From pixels to pixels: regions, masks, enhancement, segmentation."""

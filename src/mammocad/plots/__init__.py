@@ -1,0 +1,1 @@
+"""Figures. Each function draws on the axes it is given, or on a new figure."""

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import matplotlib
+import pytest
+from hypothesis import settings
+
+matplotlib.use("agg")
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests neither read nor fill the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MAMMOCAD_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = os.environ.get("MAMMOCAD_SHARED")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("MAMMOCAD_SHARED does not name the folder of real data and reference answers")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def mias_archive(shared):
+    return shared / "data/mias/all-mias.tar.gz"
