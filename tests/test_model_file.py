@@ -1,0 +1,124 @@
+import json
+import pickle
+import zipfile
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import skops.io
+from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+from mammocad.io import model_file
+from mammocad.io.model_checks import check_contents
+from mammocad.io.model_file import load_model, save_model
+
+X = np.random.default_rng(0).normal(size=(40, 3))
+Y = np.where(X[:, 0] > 0, "mass", "normal")
+
+
+def saved(folder, estimator=None, **options):
+    fitted = (LogisticRegression() if estimator is None else estimator).fit(X, Y)
+    save_model(fitted, folder / "model.skops", features="abc", **options)
+    return folder / "model.skops"
+
+
+def rewrite(path, member, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    members[member] = json.dumps(change(json.loads(members[member])))
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+@pytest.mark.parametrize(
+    "classifier", [ExtraTreesClassifier(3), SVC(), KNeighborsClassifier(algorithm="brute")]
+)
+def test_a_model_comes_back_with_its_names_and_settings(tmp_path, classifier):
+    pipeline = make_pipeline(SimpleImputer(), classifier)
+    model = load_model(saved(tmp_path, pipeline, settings={"seed": 3}, probe=X[:2]))
+    assert model.estimator.predict(X).tolist() == pipeline.predict(X).tolist()
+    assert (model.features, model.settings, model.format_version) == (list("abc"), {"seed": 3}, 1)
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    path = saved(tmp_path)
+    rewrite(path, "mammocad.json", lambda header: {"format_version": 2})
+    with pytest.raises(ValueError, match="format 2.*Upgrade mammocad"):
+        load_model(path)
+
+
+def test_foreign_and_damaged_files_are_named(tmp_path):
+    whole, fitted = saved(tmp_path).read_bytes(), LogisticRegression().fit(X, Y)
+    for content in (b"", b"a,b\n1,2\n", pickle.dumps(fitted), skops.io.dumps(fitted), whole[:-99]):
+        (tmp_path / "other.skops").write_bytes(content)
+        with pytest.raises(ValueError, match="other.skops is not a mammocad model"):
+            load_model(tmp_path / "other.skops")
+
+
+def test_a_detector_is_not_taken_for_a_classifier(tmp_path):
+    with pytest.raises(ValueError, match="holds a detector.*mammocad detect"):
+        load_model(saved(tmp_path, kind="detector"))
+
+
+def test_a_type_off_the_list_is_not_loaded(tmp_path):
+    path = saved(tmp_path)
+    renamed = {"__module__": "fractions", "__class__": "Fraction"}
+    rewrite(path, "schema.json", lambda schema: schema | renamed)
+    with pytest.raises(ValueError, match="Untrusted.*fractions.Fraction"):
+        load_model(path)
+
+
+def test_what_would_not_load_is_not_saved(tmp_path):
+    before = saved(tmp_path).read_bytes()
+    with pytest.raises(ValueError, match="GradientBoostingClassifier is not a trusted type"):
+        saved(tmp_path, GradientBoostingClassifier(n_estimators=1))
+    with pytest.raises(ValueError, match="Fraction"):
+        save_model([Fraction(1, 2)], tmp_path / "model.skops", features=[])
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+@pytest.mark.parametrize(
+    "field, value", [("left_child", 0), ("right_child", 10**6), ("feature", 3), ("feature", -2)]
+)
+def test_a_tree_that_points_outside_itself_is_refused(field, value):
+    forest = ExtraTreesClassifier(2).fit(X, Y)
+    tree = forest.estimators_[1].tree_
+    state = tree.__getstate__()
+    state["nodes"] = state["nodes"].copy()
+    state["nodes"][field][0] = value
+    state["values"] = state["values"].copy()
+    tree.__setstate__(state)
+    with pytest.raises(ValueError, match="do not fit together"):
+        check_contents(forest)
+
+
+def test_an_svm_or_neighbours_with_short_arrays_are_refused():
+    svm, knn = SVC().fit(X, Y), KNeighborsClassifier(algorithm="brute").fit(X, Y)
+    svm.support_vectors_ = svm.support_vectors_[:, :2]
+    knn.classes_ = knn.classes_[:1]
+    for damaged in (svm, knn):
+        with pytest.raises(ValueError, match="do not fit together"):
+            check_contents(damaged)
+
+
+def test_other_versions_must_give_the_saved_scores(tmp_path):
+    path = saved(tmp_path, probe=X[:2])
+    rewrite(path, "mammocad.json", lambda header: header | {"versions": {"scikit-learn": "0.1"}})
+    assert load_model(path).versions == {"scikit-learn": "0.1"}
+    other = {"rows": X[:2].tolist(), "scores": [[0.5, 0.5]] * 2}
+    rewrite(path, "mammocad.json", lambda header: header | {"probe": other})
+    with pytest.raises(ValueError, match="no longer gives the scores.*scikit-learn 0.1"):
+        load_model(path)
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
+    path = saved(tmp_path)
+    monkeypatch.setattr(model_file, "MAX_UNPACKED_BYTES", 100)
+    with pytest.raises(ValueError, match="limit of 100 bytes"):
+        load_model(path)
