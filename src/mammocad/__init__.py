@@ -11,6 +11,8 @@ __version__ = "0.1.0"
 _MODULE_OF = {
     # io
     "load_mias": "io.mias",
+    "load_model": "io.model_file",
+    "save_model": "io.model_file",
     "read_image": "io.images",
     "read_table": "io.tables",
     # features
