@@ -29,3 +29,14 @@ def shared():
 @pytest.fixture(scope="session")
 def mias_archive(shared):
     return shared / "data/mias/all-mias.tar.gz"
+
+
+@pytest.fixture
+def dask_cluster():
+    """A real scheduler with two worker processes, on loopback. ``workers[0].pid`` can be killed."""
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        yield cluster
