@@ -28,7 +28,11 @@ _MODULE_OF = {
     "OPFClassifier": "models.opf",
     "OPFEnsembleClassifier": "models.ensemble",
     # evaluation
+    "compare": "evaluation",
+    "evaluate": "evaluation",
+    "fit_with_groups": "evaluation",
     "opf_accuracy": "metrics",
+    "permutation_test": "evaluation",
     # workflows
     "reproduce": "workflows.reproduce",
     "sweep": "workflows.sweep",

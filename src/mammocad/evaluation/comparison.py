@@ -1,0 +1,99 @@
+"""Paired comparisons of methods that were scored on the same splits."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import stats
+
+from mammocad.evaluation.measures import checked_measure
+from mammocad.evaluation.result import BASELINE, Evaluation
+
+
+def compare(
+    result: Evaluation, measure: str = "balanced_accuracy", against: str | None = None
+) -> pd.DataFrame:
+    """`paired_tests` of an evaluation: all pairs of methods, or each one ``against`` one.
+
+    The majority class takes part only when it is named as ``against``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from mammocad.evaluation import evaluate
+    >>> result = evaluate(GaussianNB(), *load_wine(return_X_y=True))
+    >>> bool(compare(result, against="Majority class").p_corrected_holm[0] < 0.001)
+    True
+    """
+    table = result.splits.pivot(index="split", columns="method", values=checked_measure(measure))
+    names = [name for name in result.scores.method if name != BASELINE or name == against]
+    test_size = np.mean([len(test) for _, test in result.folds]) / result.record["n_rows"]
+    return paired_tests(table[names], float(test_size), against)
+
+
+def paired_tests(
+    scores: pd.DataFrame, test_size: float, against: str | None = None
+) -> pd.DataFrame:
+    """Test the differences between methods (columns) over the same splits (rows).
+
+    Returns
+    -------
+    DataFrame
+        ``first``, ``second``, their mean ``difference``, and two two-sided tests. ``p_wilcoxon``
+        takes the splits as independent, so enough repeats make any difference significant.
+        ``p_corrected`` is Nadeau and Bengio's t-test, which allows for the overlap of training
+        sets; ``low`` and ``high`` are its 95% interval. The ``_holm`` columns allow for the number
+        of pairs. Report ``p_corrected_holm``.
+
+    Examples
+    --------
+    >>> scores = pd.DataFrame({"a": [0.8, 0.9, 0.7, 0.9], "b": [0.7, 0.7, 0.7, 0.6]})
+    >>> paired_tests(scores, test_size=0.25).loc[0, ["difference", "p_corrected"]].round(2).tolist()
+    [0.15, 0.23]
+    """
+    if against is not None and against not in scores:
+        raise ValueError(f"{against!r} is not among the methods {list(scores)}.")
+    if len(scores) < 2 or scores.isna().any(axis=None):
+        raise ValueError("A paired test needs every method's score on at least 2 splits.")
+    if not 0 < test_size < 1:
+        raise ValueError(f"test_size is a share of the rows, between 0 and 1; got {test_size}.")
+    others = [(name, against) for name in scores if name != against]
+    pairs = list(combinations(scores, 2)) if against is None else others
+    n = len(scores)
+    values = {name: scores[name].to_numpy(float) for name in scores}
+    # Rounded, so that equal differences tie in spite of floating point.
+    differences = np.array([values[a] - values[b] for a, b in pairs]).reshape(-1, n).round(12)
+    mean = differences.mean(axis=1)
+    error = differences.std(axis=1, ddof=1) * np.sqrt(1 / n + test_size / (1 - test_size))
+    half = stats.t.ppf(0.975, n - 1) * error
+    tests = {
+        "p_wilcoxon": np.array([_wilcoxon(row) for row in differences]),
+        "p_corrected": 2 * stats.t.sf(np.abs(mean) / np.maximum(error, 1e-300), n - 1),
+    }
+    tests |= {f"{name}_holm": _holm(p_values) for name, p_values in tests.items()}
+    table = pd.DataFrame(pairs, columns=["first", "second"])
+    return table.assign(difference=mean, low=mean - half, high=mean + half, **tests)
+
+
+def _wilcoxon(differences: NDArray[np.float64]) -> float:
+    """Exact also with ties, which scores of small test sets are full of; SciPy then samples."""
+    differences = differences[differences != 0]
+    if len(differences) > 200:
+        return float(stats.wilcoxon(differences).pvalue)
+    doubled_ranks = (2 * stats.rankdata(np.abs(differences))).astype(int)
+    chance = np.zeros(doubled_ranks.sum() + 1)
+    chance[0] = 1
+    for rank in doubled_ranks:
+        chance[rank:] += chance[:-rank].copy()
+        chance /= 2
+    smaller = min(doubled_ranks[differences > 0].sum(), doubled_ranks[differences < 0].sum())
+    return min(1.0, 2 * float(chance[: smaller + 1].sum()))
+
+
+def _holm(p_values: NDArray[np.float64]) -> NDArray[np.float64]:
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)

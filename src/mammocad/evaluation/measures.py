@@ -1,0 +1,101 @@
+"""Scores of held-out predictions, with intervals that respect patients.
+
+Every measure is a mean over rows, or an average of such means: AUC is the mean share of the other
+class that a row outranks. So each row has an influence on its split's score, a patient's influence
+is the sum over her rows, and the variance is the sum of the squares of those.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+MEASURES = ("balanced_accuracy", "sensitivity", "specificity", "auc")
+
+# Each test patient also trains the other folds' models, which correlates the folds' errors. That
+# multiplies the variance by between 1 (a stable model) and about 2 (one that fits noise).
+OVERLAP_FACTOR = 1.3
+
+Floats = NDArray[np.float64]
+
+
+class HeldOut(NamedTuple):
+    """One method's test rows from all splits. Splits, patients and classes count from 0."""
+
+    split: NDArray[np.intp]
+    patient: NDArray[np.intp]
+    truth: NDArray[np.intp]
+    predicted: NDArray[np.intp]
+    scores: Floats
+
+
+class Measure(NamedTuple):
+    per_split: Floats
+    influence: Floats
+    rows: NDArray[np.bool_]  # those that it depends on
+
+
+def measure_all(held: HeldOut, positives: Sequence[int]) -> dict[str, Measure]:
+    """Each of ``MEASURES``; all but the first take each of ``positives`` against the rest."""
+    split, truth, predicted = held.split, held.truth, held.predicted
+    recalls = [_mean(predicted == c, truth == c, split) for c in range(held.scores.shape[1])]
+    parts = (
+        recalls,
+        [recalls[c] for c in positives],
+        [_mean(predicted != c, truth != c, split) for c in positives],
+        [_auc(held.scores[:, c], truth == c, split) for c in positives],
+    )
+    return {name: _average(part) for name, part in zip(MEASURES, parts, strict=True)}
+
+
+def interval(
+    measure: Measure, held: HeldOut, share: float, factor: float = OVERLAP_FACTOR
+) -> tuple[float, float]:
+    """Wilson's 95% interval, for as many independent rows as would give the same variance.
+
+    ``share`` is the variance of the mean over splits, relative to that of one split.
+    """
+    visits = np.unique(held.split * (held.patient.max() + 1) + held.patient, return_inverse=True)[1]
+    one_split = np.sum(np.bincount(visits, measure.influence) ** 2) / len(measure.per_split)
+    n_patients = len(np.unique(held.patient[measure.rows]))
+    p, variance = float(measure.per_split.mean()), one_split * share * factor
+    if variance < 1e-20 and 0 < p < 1:  # a constant answer
+        return p, p
+    # With no error, or nothing right, the spread says nothing: count the patients instead.
+    n = p * (1 - p) / variance if variance >= 1e-20 else n_patients / factor
+    t = stdtrit(max(n_patients - 1, 1), 0.975)
+    centre = (p + t**2 / (2 * n)) / (1 + t**2 / n)
+    half = t * np.sqrt(p * (1 - p) / n + t**2 / (4 * n**2)) / (1 + t**2 / n)
+    return float(np.clip(centre - half, 0, p)), float(np.clip(centre + half, p, 1))
+
+
+def _mean(values: NDArray, among: NDArray[np.bool_], split: NDArray[np.intp]) -> Measure:
+    sizes = np.bincount(split, among)
+    means = np.bincount(split, values * among) / sizes
+    return Measure(means, among * (values - means.mean()) / sizes[split], among)
+
+
+def _auc(scores: Floats, positive: NDArray[np.bool_], split: NDArray[np.intp]) -> Measure:
+    """DeLong's placements, within each split: scores of different models are never compared."""
+    side = 2 * split + positive
+    column = pd.Series(scores)
+    outranked = column.groupby(split).rank().to_numpy() - column.groupby(side).rank().to_numpy()
+    outranked /= np.bincount(side)[side ^ 1]
+    positives, negatives = _mean(outranked, positive, split), _mean(1 - outranked, ~positive, split)
+    everyone = np.ones_like(positive)
+    return Measure(positives.per_split, positives.influence + negatives.influence, everyone)
+
+
+def _average(parts: list[Measure]) -> Measure:
+    per_split, influence, rows = zip(*parts, strict=True)
+    return Measure(np.mean(per_split, axis=0), np.mean(influence, axis=0), np.any(rows, axis=0))
+
+
+def checked_measure(name: str) -> str:
+    """``name``, if it is one of ``MEASURES``."""
+    if name not in MEASURES:
+        raise ValueError(f"Unknown measure {name!r}. Choose one of {', '.join(MEASURES)}.")
+    return name
