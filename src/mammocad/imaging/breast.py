@@ -1,22 +1,141 @@
-"""Isolating the breast."""
+"""Isolating the breast from background, padding, labels, tape and the film's white edges."""
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from scipy.ndimage import binary_fill_holes
+
+from mammocad.imaging.grey import as_picture, handedness, largest_piece, resized
+
+# The outline is found on a copy of this size; the lengths below are in its pixels.
+WORKING_SIZE = 256
+WIDEST_STRIP = 17
+WIDEST_RIM = 28
+WIDEST_EDGE = 14
+# Grey levels, as shares of the way from the background to typical tissue.
+SKIN_LEVEL, CORE_LEVEL = 0.025, 0.4
+
+Mask = NDArray[np.bool_]
 
 
-def breast_mask(image: NDArray) -> NDArray[np.bool_]:
-    """True on the breast, pectoral muscle included; False on background, labels and tape."""
-    scale = 256 / max(image.shape)
-    small = cv2.resize(
-        image.astype(np.float32), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA
-    )
-    bright = (small > 0.06 * small.max()).astype(np.uint8)
-    bright = cv2.morphologyEx(
-        bright, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (15, 15))
-    )
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(bright)
-    if count == 1:
-        return np.ones(image.shape, bool)
-    largest = (labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()).astype(np.float32)
-    return cv2.resize(largest, image.shape[::-1]) > 0.5
+def breast_mask(image: ArrayLike) -> Mask:
+    """True on the breast, pectoral muscle included; False on background, labels and tape.
+
+    Parameters
+    ----------
+    image : 2-D array
+        A whole mammogram with tissue bright, of any size, grey scale and side.
+
+    Returns
+    -------
+    ndarray of bool
+        One piece, never empty. An image that shows no background is all breast.
+
+    Examples
+    --------
+    >>> from mammocad.imaging.phantoms import breast_phantom
+    >>> phantom = breast_phantom(seed=0, size=256)
+    >>> bool((breast_mask(phantom.image) == phantom.breast).mean() > 0.99)
+    True
+    """
+    picture = as_picture(image)
+    hand = handedness(picture)
+    picture = picture[:, ::hand]
+    mask = np.zeros(picture.shape, np.uint8)
+    # Every few pixels of a large image are enough, as they are averaged further.
+    stride = max(max(picture.shape) // (4 * WORKING_SIZE), 1)
+    sample = picture[::stride, ::stride].astype(np.float32)
+    if sample.min() == sample.max():
+        return np.ones(picture.shape, bool)
+    sample -= sample.min()
+    sample /= sample.max()
+
+    box = _without_padding(sample)
+    longest = round(WORKING_SIZE * max(sample[box].shape) / max(sample.shape))
+    found = _find_breast(resized(sample[box], max(longest, 1)))
+    outline = cv2.GaussianBlur(found * np.uint8(255), (0, 0), 1.5)
+    film = mask[tuple(slice(part.start * stride, part.stop * stride) for part in box)]
+    film[:] = cv2.resize(outline, film.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    return (cv2.flip(mask, 1) if hand < 0 else mask) > 127
+
+
+def _without_padding(sample: NDArray) -> tuple[slice, ...]:
+    """The rows and columns between those that are black almost from end to end."""
+    lit = (sample > 0).view(np.uint8)
+    counts = [cv2.reduce(lit, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() for axis in (1, 0)]
+    kept = [np.flatnonzero(count > 0.05 * count.max()) for count in counts]
+    return tuple(slice(lines[0], lines[-1] + 1) for lines in kept)
+
+
+def _find_breast(film: NDArray) -> Mask:
+    background, tissue = _levels(film)
+    if not background < 0.6 * tissue:
+        return np.ones(film.shape, bool)
+    height = (film - background) / (tissue - background)
+    height[_white_edges(height, film > 0.75)] = 0
+    bright = height > CORE_LEVEL
+    thick = _opened(bright, WIDEST_STRIP)
+    if not thick.any():
+        return np.ones(film.shape, bool)
+    core = largest_piece(bright & _grown(largest_piece(thick), 6))
+    clutter = _clutter(height, bright & ~core) & ~core
+    # Dim tissue reaches only so far from bright tissue; beyond it lies the true background.
+    near = _grown(core | thick & ~clutter, WIDEST_RIM)
+    lit = (height - _row_background(height, ~near & ~clutter) > SKIN_LEVEL) & near & ~clutter
+    lit = binary_fill_holes(lit | core)
+    # Opening cuts off strips of tape; growing again gives the nipple back.
+    body = _opened(lit, WIDEST_STRIP)
+    return binary_fill_holes(largest_piece(core | lit & _grown(body, 4)))
+
+
+def _clutter(height: NDArray, islands: Mask) -> Mask:
+    """The islands that rise straight from the background, as labels do; tissue thins out first."""
+    _, pieces = cv2.connectedComponents(islands.view(np.uint8))
+    background = np.zeros(height.shape, bool)  # a film's outermost lines are often dark
+    background[3:-3, 3:-3] = height[3:-3, 3:-3] < 0.08
+    cliffs = islands & (height > 0.8) & _grown(background, 2.5)
+    return _grown(np.isin(pieces, pieces[cliffs]), 2)
+
+
+def _row_background(height: NDArray, outside: Mask) -> NDArray:
+    """Each row's median outside the breast, which tape across the film raises."""
+    count = outside.sum(axis=1, keepdims=True)
+    ordered = np.sort(np.where(outside, height, np.inf), axis=1)
+    median = np.take_along_axis(ordered, count // 2, axis=1)
+    return np.where(count > WIDEST_STRIP, median.clip(0, CORE_LEVEL), 0)
+
+
+def _levels(film: NDArray) -> tuple[float, float]:
+    """The commonest dark level, and the median of what is clearly brighter."""
+    dark = film[film <= 0.6 * film.mean()]
+    if not dark.size:
+        return 1, 1
+    counts = np.bincount((dark * 255 + 0.5).astype(int))
+    background = np.convolve(np.pad(counts, 1), [1, 2, 1], "valid").argmax() / 255
+    brighter = film[film > background + 0.3 * (film.mean() - background)]
+    return float(background), float(np.median(brighter))
+
+
+def _white_edges(height: NDArray, white: Mask) -> Mask:
+    """Lines near a border that are white even where, further in, there is only background."""
+    edges = np.zeros(height.shape, bool)
+    if min(height.shape) <= 2 * WIDEST_EDGE:
+        return edges
+    for turn in range(4):
+        empty = np.rot90(height, turn)[WIDEST_EDGE] < 2 * SKIN_LEVEL
+        if empty.mean() > 0.15:
+            lines = np.flatnonzero(np.rot90(white, turn)[:WIDEST_EDGE, empty].mean(axis=1) > 0.6)
+            if len(lines):
+                np.rot90(edges, turn)[: lines[-1] + 2] = True
+    return edges
+
+
+def _opened(mask: Mask, side: int) -> Mask:
+    """What a square of this side can reach from within; unlike a disc, it keeps the corners."""
+    square = np.ones((side, side), np.uint8)
+    opened = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, square, borderValue=0)
+    return opened > 0
+
+
+def _grown(mask: Mask, distance: float) -> Mask:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5) <= distance
