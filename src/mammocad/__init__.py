@@ -27,6 +27,7 @@ _MODULE_OF = {
     "KNNOPFClassifier": "models.opf_knn",
     "OPFClassifier": "models.opf",
     "OPFEnsembleClassifier": "models.ensemble",
+    "RankFusionClassifier": "models.rank_fusion",
     # evaluation
     "compare": "evaluation",
     "evaluate": "evaluation",
