@@ -43,7 +43,7 @@ def _on_cluster(
     function: Callable[[Item], Result], items: Iterator[Item], address: str, ordered: bool
 ) -> Iterator[Result]:
     try:
-        from distributed import Client, wait
+        from distributed import Client, as_completed
     except ImportError as error:
         raise OSError('A scheduler needs Dask: pip install "dask[distributed]".') from error
 
@@ -61,7 +61,6 @@ def _on_cluster(
                 running.append(client.submit(lambda item=item: function(item), pure=False))
             if not running:
                 return
-            with client.as_current():
-                ready = running[0] if ordered else wait(running, None, "FIRST_COMPLETED").done.pop()
+            ready = running[0] if ordered else next(as_completed(running, loop=client.loop))
             running.remove(ready)
             yield ready.result()

@@ -11,6 +11,7 @@ import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
 
 from mammocad.io.locations import bundled
 from mammocad.io.output import whole_file
@@ -128,17 +129,19 @@ def run_notebook(
     node = papermill.execute_notebook(
         node, None, values, kernel_name="python3", language="python", prepare_only=True
     )
-    node = papermill.engines.papermill_engines.execute_notebook_with_engine(
-        None,
-        node,
-        kernel_name="python3",
-        kernel_manager_class=_ThisPython,
-        extra_arguments=["--log-level=ERROR", "--HistoryManager.enabled=False"],
-        progress_bar=progress,
-    )
+    try:
+        node = papermill.engines.papermill_engines.execute_notebook_with_engine(
+            None,
+            node,
+            kernel_name="python3",
+            kernel_manager_class=_ThisPython,
+            extra_arguments=["--log-level=ERROR", "--HistoryManager.enabled=False"],
+            progress_bar=progress,
+        )
+    except DeadKernelError:
+        raise NotebookError("The notebook's kernel died, perhaps for lack of memory.") from None
     with whole_file(output) as scratch:
         nbformat.write(node, scratch)
-    for cell in node.cells:
-        if cell.metadata.get("papermill", {}).get("exception"):
-            causes = [f"{o.ename}: {o.evalue}" for o in cell.get("outputs", []) if "ename" in o]
-            raise NotebookError(" ".join(causes) or "The notebook's kernel died.")
+    outputs = (output for cell in node.cells for output in cell.get("outputs", []))
+    if errors := [f"{o.ename}: {o.evalue}" for o in outputs if o.output_type == "error"]:
+        raise NotebookError(errors[0])

@@ -1,0 +1,3 @@
+from mammocad.cli import main
+
+main()
