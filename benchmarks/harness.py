@@ -16,6 +16,8 @@ class Row:
     agree: Callable[[object, object], bool] | None = None  # given our answer and the peer's
     speedup: float | None = None  # target for peer time / our time; 0.5 is "at most 2x its time"
     megabytes: float | None = None  # target for our peak memory
+    seconds: float | None = None  # target for our time
+    own_clock: bool = False  # ``ours`` returns the seconds that count
 
 
 def best_time(work: Callable[[], object], budget: float = 1.0) -> tuple[float, object]:

@@ -1,16 +1,102 @@
-"""Time every row beside its peer: ``python benchmarks/run.py [MODULE [TEXT IN THE ROW]]``."""
+"""Time every row beside its peer, check that they agree, and write the tables of a page."""
 
+import argparse
+import os
+import re
 import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 
-from harness import best_time
+from harness import Row, best_time
 
-for row in import_module(f"bench_{sys.argv[1]}").rows():
-    if sys.argv[2:] and sys.argv[2] not in row.work:
-        continue
+HEADER = (
+    "| Work | Ours | Beside | Its time | Ratio | Target | Agree | Peak MB | First call |\n"
+    "|---|--:|---|--:|--:|---|---|--:|--:|"
+)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
+
+
+def peak_megabytes(work: Callable[[], object]) -> float:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def measure(row: Row) -> tuple[str, bool]:
+    """A line of the table, and whether the two answers may be trusted to be the same."""
+    start = time.perf_counter()
     row.ours()
+    first = time.perf_counter() - start
     ours, answer = best_time(row.ours)
-    peer, expected = best_time(row.peer) if row.peer else (float("nan"), None)
-    agrees = row.agree(answer, expected) if row.agree else None
-    print(f"{row.work}: {ours:.4g} s, {row.peer_name} {peer:.4g} s, {peer / ours:.3g}x", end=" ")
-    print(f"(target {row.speedup}), agree: {agrees}", flush=True)
+    if row.own_clock:
+        ours = sorted(float(row.ours()) for _ in range(3))[1]
+    megabytes = peak_megabytes(row.ours)
+    peer, agrees, targets = ["", ""], None, {}
+    if row.peer:
+        seconds, expected = best_time(row.peer)
+        if seconds < 3:  # a quick peer may have spent its only run warming up
+            seconds = min(seconds, best_time(row.peer)[0])
+        peer = [duration(seconds), times(seconds / ours)]
+        agrees = bool(row.agree(answer, expected)) if row.agree else None
+        if row.speedup:
+            targets[times(row.speedup)] = seconds / ours >= row.speedup
+    if row.seconds:
+        targets[duration(row.seconds)] = ours <= row.seconds
+    if row.megabytes:
+        targets[f"{row.megabytes:,.0f} MB"] = megabytes <= row.megabytes
+    verdict = ", ".join(name if met else f"{name} **missed**" for name, met in targets.items())
+    agreement = {True: "yes", False: "**no**", None: ""}[agrees]
+    cells = [row.work, duration(ours), row.peer_name, *peer, verdict, agreement]
+    return f"| {' | '.join(cells)} | {megabytes:.1f} | {duration(first)} |", agrees is not False
+
+
+def main() -> None:
+    topics = [path.stem[6:] for path in sorted(Path(__file__).parent.glob("bench_*.py"))]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("topic", nargs="?", choices=topics)
+    parser.add_argument("text", nargs="?", default="", help="only the rows that hold this text")
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="replace this page's tables")
+    options = parser.parse_args()
+    if options.write and options.text:
+        parser.error("--write needs a whole topic")
+
+    all_agree = True
+    with tempfile.TemporaryDirectory() as empty_cache:
+        if options.write:
+            os.environ["NUMBA_CACHE_DIR"] = empty_cache  # so that first calls compile
+        print(HEADER)
+        for topic in [options.topic] if options.topic else topics:
+            lines = [HEADER]
+            for row in import_module(f"bench_{topic}").rows():
+                if options.text in row.work:
+                    line, agrees = measure(row)
+                    print(line, flush=True)
+                    lines.append(line)
+                    all_agree &= agrees
+            if options.write:
+                replace_table(options.write, topic, "\n".join(lines))
+    sys.exit(0 if all_agree else "Some answers differ from the peer's.")
+
+
+def replace_table(page: Path, topic: str, table: str) -> None:
+    marker = f"[//]: # (bench_{topic})\n"
+    before, _, after = page.read_text(encoding="utf-8").partition(marker)
+    after = re.sub(r"\A\n(\|.*\n)+", "", after)
+    page.write_text(f"{before}{marker}\n{table}\n{after}", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
