@@ -15,6 +15,10 @@ _MODULE_OF = {
     "save_model": "io.model_file",
     "read_image": "io.images",
     "read_table": "io.tables",
+    "read_manifest": "io.manifest",
+    "fetch_mias": "io.fetch",
+    "extract_features": "workflows.features",
+    "study_table": "workflows.tables",
     # features
     "film_features": "features.film",
     "haralick": "features.texture",

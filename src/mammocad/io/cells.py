@@ -1,0 +1,103 @@
+"""From a text file or a workbook to rows of cells, all still text."""
+
+import csv
+import io
+import zipfile
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from bs4.dammit import UnicodeDammit
+
+MAX_BYTES = 250_000_000
+MAX_CELLS = 20_000_000
+_ROWS = pa.list_(pa.string())
+
+
+def check_limits(size: int = 0, cells: int = 0) -> None:
+    """Refuse a table of too many bytes or cells."""
+    if size > MAX_BYTES or cells > MAX_CELLS:
+        raise ValueError(
+            f"the table is past the limit of {MAX_BYTES // 10**6} MB (unpacked) or {MAX_CELLS:,} "
+            "cells. Split it, or remove columns."
+        )
+
+
+def read_text(path: Path, notes: list[str], encoding: str | None = None) -> str:
+    """A file's text: in ``encoding``, as its byte-order mark says, UTF-8 or Windows-1252."""
+    check_limits(size=path.stat().st_size)
+    decoded = UnicodeDammit(
+        path.read_bytes(), [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"]
+    )
+    text = decoded.unicode_markup or ""
+    if "\0" in text:
+        raise ValueError("it holds binary data. Save it as CSV (UTF-8), TSV, xlsx or Parquet.")
+    if text and not encoding and not str(decoded.original_encoding).startswith("utf"):
+        notes.append(
+            f"The text was read as {decoded.original_encoding}. If letters look wrong, save the "
+            "file as UTF-8."
+        )
+    return text
+
+
+def text_rows(text: str) -> tuple[pa.Array, str]:
+    """The rows of delimited text, and its separator."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    separator = _separator(text)
+    if len(text) > MAX_CELLS:
+        check_limits(cells=text.count(separator) + text.count("\n"))
+    if '"' not in text:
+        lines = pa.array(text.split("\n"))
+        if separator == " ":
+            return pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lines)), separator
+        return pc.split_pattern(lines, separator), separator
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        blocks = iter(lambda: list(islice(reader, 1000)), [])
+        return pa.concat_arrays([pa.array(block, _ROWS) for block in blocks]), separator
+    except csv.Error as error:
+        raise ValueError(
+            f"a quotation mark at or above line {reader.line_num} is not closed at the end of "
+            f"its cell ({error})."
+        ) from None
+
+
+def workbook_rows(path: Path, notes: list[str], sheet: str | None = None) -> pa.Array:
+    """The rows of the named sheet, or of the sheet with most cells."""
+    import openpyxl
+
+    with zipfile.ZipFile(path) as archive:
+        check_limits(size=sum(member.file_size for member in archive.infolist()))
+    sheets: dict[str, list[list[str]]] = {}
+    cells = 0
+    with path.open("rb") as stream:
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        if sheet is not None and sheet not in book.sheetnames:
+            raise ValueError(f"it has no sheet {sheet!r}, only {book.sheetnames}.")
+        for page in book.worksheets if sheet is None else [book[sheet]]:
+            page.reset_dimensions()  # some programs state them wrongly
+            rows = sheets[page.title] = []
+            for row in page.values:
+                check_limits(cells=(cells := cells + len(row)))
+                rows.append(["" if value is None else str(value) for value in row])
+    name = max(sheets, key=lambda name: sum(map(len, sheets[name])))
+    if sum(map(bool, sheets.values())) > 1:
+        notes.append(f"Of the sheets {list(sheets)}, the largest was read: {name!r}.")
+    return pa.array(sheets[name], _ROWS)
+
+
+def _separator(text: str) -> str:
+    """The separator that gives most of the first lines one width; commas also mark decimals."""
+    lines = [line[:2500] for line in text[:1_000_000].split("\n", 50)[:50] if line.strip()]
+    agreeing = {}
+    for separator in "\t;|,":
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        widths = Counter(min(len(row), 100) for row in rows if len(row) > 1)
+        agreeing[separator] = max(widths.values(), default=0)
+    best = max(agreeing, key=agreeing.__getitem__)
+    if agreeing[best] < len(lines) / 4 and all(len(line.split()) > 1 for line in lines):
+        return " "
+    return best

@@ -1,0 +1,192 @@
+"""Reading tables: CSV and TSV as spreadsheets save them, xlsx, Parquet and LibOPF's files."""
+
+import hashlib
+import json
+import re
+import unicodedata
+import zipfile
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from mammocad.io import cells, libopf
+from mammocad.io.layout import find_table
+from mammocad.io.values import typed_columns, unescape, unify_spelling
+
+KEY_COLUMNS = ("image", "label", "patient")
+FORMAT_VERSION = 1
+_NO_HEADER = "The table has no header, so its columns are named column_1, column_2, ..."
+
+
+def read_table(
+    path: str | Path,
+    *,
+    header: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    r"""Read a CSV, TSV, xlsx, Parquet or LibOPF file.
+
+    Parameters
+    ----------
+    path : path
+        The format, the separator and a title above the table are told by content.
+    header : bool, optional
+        Whether the table has column names. Without, they are ``column_1``, ``column_2``, ...
+    decimal : {".", ","}, optional
+        Needed only where the table leaves open what ``1,234`` means.
+    encoding : str, optional
+        Needed only for text that is neither Unicode nor Windows-1252.
+    sheet : str, optional
+        A workbook's sheet; by default the largest.
+
+    Returns
+    -------
+    DataFrame
+        ``attrs["notes"]`` lists, as sentences, whatever was skipped or assumed, and
+        ``attrs["header"]`` is false if the names are ours. A table from `extract_features` has
+        its settings in ``attrs["record"]``.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "a.csv").write_text("My study\n\nPatient;size\n007;1,5\n008;?\n")
+    ...     read_table(Path(folder, "a.csv"))
+      patient  size
+    0     007   1.5
+    1     008   NaN
+    """
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    path = Path(path)
+    notes: list[str] = []
+    try:
+        table = _read(path, notes, header, decimal, encoding, sheet)
+        for name in ("label", "patient"):
+            if name in table:
+                table[name] = unify_spelling(table[name], notes)
+        table.attrs = {"notes": notes, "header": _NO_HEADER not in notes, **_read_record(path)}
+    except (zipfile.BadZipFile, KeyError, SyntaxError, pa.ArrowException) as error:
+        raise ValueError(
+            f"{path}: it is damaged, or not CSV, TSV, xlsx, Parquet or LibOPF's format ({error})."
+        ) from error
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return table
+
+
+def feature_columns(table: pd.DataFrame) -> list[str]:
+    """The names of all columns but ``image``, ``label``, ``patient`` and ``meta_*``.
+
+    Examples
+    --------
+    >>> feature_columns(pd.DataFrame(columns=["image", "label", "meta_x", "contrast"]))
+    ['contrast']
+    """
+    return [
+        name
+        for name in table.columns
+        if name_key(name) not in KEY_COLUMNS and not name_key(name).startswith("meta_")
+    ]
+
+
+def name_key(name: object) -> str:
+    """A column name without its letter case and its choice of space, hyphen or underscore.
+
+    Examples
+    --------
+    >>> name_key("Spacing X (mm)")
+    'spacing_x_mm'
+    """
+    text = unicodedata.normalize("NFKC", str(name)).casefold()
+    return re.sub(r"[\s_()-]+", "_", text).strip("_")
+
+
+def record_path(table: Path) -> Path:
+    """Where the format version and settings of a feature table are kept."""
+    return table.with_name(f"{table.name}.json")
+
+
+def file_hash(path: Path) -> str:
+    """SHA-256 of a file's content."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _read(
+    path: Path,
+    notes: list[str],
+    header: bool | None,
+    decimal: str | None,
+    encoding: str | None,
+    sheet: str | None,
+) -> pd.DataFrame:
+    cells.check_limits(size=path.stat().st_size)
+    with path.open("rb") as stream:
+        magic = stream.read(4)
+    if magic == b"PAR1":
+        return _read_parquet(path)
+    if shape := libopf.binary_shape(path):
+        cells.check_limits(cells=shape[0] * shape[1])
+        return libopf.read_binary(path, *shape)
+    if magic == b"PK\3\4":
+        rows, separator = cells.workbook_rows(path, notes, sheet), ""
+    else:
+        text = cells.read_text(path, notes, encoding)
+        if shape := libopf.text_shape(text):
+            cells.check_limits(cells=shape[0] * shape[1])
+            return libopf.read_text(text, *shape)
+        rows, separator = cells.text_rows(text)
+        del text
+    names, columns, lines = find_table(rows, notes, header)
+    del rows
+    if names is None:
+        notes.append(_NO_HEADER)
+    names = _column_names(map(unescape, names) if names else [""] * len(columns), bool(names))
+    named = dict(zip(names, columns, strict=True))
+    return pd.DataFrame(typed_columns(named, lines, notes, decimal, separator))
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    metadata = pyarrow.parquet.read_metadata(path)
+    size = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
+    cells.check_limits(size, metadata.num_rows * metadata.num_columns)
+    table = pd.read_parquet(path)
+    if table.empty:
+        raise ValueError("the table has no rows.")
+    table = table.reset_index(drop=not any(table.index.names))
+    return table.set_axis(_column_names(map(str, table.columns), True), axis=1)
+
+
+def _column_names(written: Iterable[str], has_header: bool) -> list[str]:
+    names = []
+    for number, name in enumerate(written, start=1):
+        name = unicodedata.normalize("NFC", name.strip().removeprefix("# "))
+        if not name:  # under a header, an unnamed first column is a saved row index
+            name = "meta_row" if has_header and number == 1 else f"column_{number}"
+        names.append(name_key(name) if name_key(name) in KEY_COLUMNS else name)
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"more than one column is named {repeated[0]!r}. Rename one.")
+    return names
+
+
+def _read_record(path: Path) -> dict[str, Any]:
+    """The record beside a feature table, unless the table has changed since."""
+    try:
+        record = json.loads(record_path(path).read_bytes())
+        version, digest = record["format_version"], record["table_sha256"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+    if digest != file_hash(path):
+        return {}
+    if version > FORMAT_VERSION:
+        raise ValueError(f"it has format version {version}. Upgrade mammocad to read it.")
+    return {"record": record}
