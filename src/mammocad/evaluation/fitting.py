@@ -78,8 +78,6 @@ def _make_patient_wise(
     if patients.max() + 1 < len(y):
         _refuse_row_splits(name, settings, len(y))
     needs_groups = _takes_groups(model)
-    if needs_groups and hasattr(model, "set_fit_request"):
-        model.set_fit_request(groups=True)
     if _has_foreign_cv(model):
         if sees_all_rows:
             model.set_params(cv=_splits(settings["cv"], y, patients))
@@ -89,6 +87,12 @@ def _make_patient_wise(
     passes_all_rows = sees_all_rows and type(model) is Pipeline
     for part in _parts(model):
         if _make_patient_wise(part, y, patients, passes_all_rows):
+            if (
+                hasattr(part, "set_fit_request")
+                and _takes_groups(part)
+                and not _routes_groups(part)
+            ):
+                part.set_fit_request(groups=True)
             if not (_takes_groups(model) or _routes_groups(model)):
                 raise _unreachable(f"{type(part).__name__} inside {name}")
             needs_groups = True

@@ -15,9 +15,9 @@ from scipy.special import stdtrit
 
 MEASURES = ("balanced_accuracy", "sensitivity", "specificity", "auc")
 
-# Each test patient also trains the other folds' models, which correlates the folds' errors. That
-# multiplies the variance by between 1 (a stable model) and about 2 (one that fits noise).
-OVERLAP_FACTOR = 1.3
+# Both are set by simulation; benchmarks/coverage.py checks them on other studies.
+_STABLE_MARGIN = 1.1
+_TYPICAL_INSTABILITY = 0.3
 
 Floats = NDArray[np.float64]
 
@@ -51,21 +51,47 @@ def measure_all(held: HeldOut, positives: Sequence[int]) -> dict[str, Measure]:
     return {name: _average(part) for name, part in zip(MEASURES, parts, strict=True)}
 
 
-def interval(
-    measure: Measure, held: HeldOut, share: float, factor: float = OVERLAP_FACTOR
-) -> tuple[float, float]:
-    """Wilson's 95% interval, for as many independent rows as would give the same variance.
+def intervals(
+    measures: dict[str, Measure], held: HeldOut, share: float
+) -> dict[str, tuple[float, float]]:
+    """Each measure's 95% interval.
 
     ``share`` is the variance of the mean over splits, relative to that of one split.
     """
-    visits = np.unique(held.split * (held.patient.max() + 1) + held.patient, return_inverse=True)[1]
-    one_split = np.sum(np.bincount(visits, measure.influence) ** 2) / len(measure.per_split)
-    n_patients = len(np.unique(held.patient[measure.rows]))
-    p, variance = float(measure.per_split.mean()), one_split * share * factor
+    stride = held.patient.max() + 1
+    visits, visit = np.unique(held.split * stride + held.patient, return_inverse=True)
+    found = {}
+    for name, measure in measures.items():
+        influence = np.bincount(visit, measure.influence)
+        variance = np.sum(influence**2) / len(measure.per_split) * share
+        variance *= _overlap_factor(influence, visits % stride)
+        n_patients = np.count_nonzero(np.bincount(held.patient[measure.rows]))
+        found[name] = _wilson(float(measure.per_split.mean()), variance, n_patients)
+    return found
+
+
+def _overlap_factor(influence: Floats, patient: NDArray[np.intp]) -> float:
+    """How much wider the truth is than if test patients were independent.
+
+    Each test patient also trains the other folds' models, which ties the folds' errors together.
+    The effect grows with the part of a patient's result that changes when the split is redrawn.
+    """
+    times = np.bincount(patient)[patient]
+    again = times > 1
+    instability = _TYPICAL_INSTABILITY
+    if again.mean() > 0.5 and influence[again].any():
+        change = (influence - np.bincount(patient, influence)[patient] / times)[again]
+        unbiased = times[again] / (times[again] - 1)
+        instability = np.sum(change**2 * unbiased) / np.sum(influence[again] ** 2)
+    return float(_STABLE_MARGIN + instability * (1 + np.mean(1 / times)))
+
+
+def _wilson(p: float, variance: float, n_patients: int) -> tuple[float, float]:
+    """Wilson's interval, for as many independent rows as would give this variance."""
     if variance < 1e-20 and 0 < p < 1:  # a constant answer
         return p, p
     # With no error, or nothing right, the spread says nothing: count the patients instead.
-    n = p * (1 - p) / variance if variance >= 1e-20 else n_patients / factor
+    n = p * (1 - p) / variance if variance >= 1e-20 else n_patients
     t = stdtrit(max(n_patients - 1, 1), 0.975)
     centre = (p + t**2 / (2 * n)) / (1 + t**2 / n)
     half = t * np.sqrt(p * (1 - p) / n + t**2 / (4 * n**2)) / (1 + t**2 / n)

@@ -46,7 +46,7 @@ def study2_methods(random_state: int = 0, **options: Any) -> dict[str, Pipeline]
     >>> list(study2_methods())
     ['SFS-SVM fusion']
     """
-    from mammocad.models.subset import RankFusionClassifier
+    from mammocad.models.rank_fusion import RankFusionClassifier
 
     classifier = RankFusionClassifier(random_state=random_state, **options)
     return {"SFS-SVM fusion": _imputed(classify=classifier)}

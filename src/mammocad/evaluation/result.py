@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mammocad.evaluation.measures import MEASURES, HeldOut, interval, measure_all
+from mammocad.evaluation.measures import MEASURES, HeldOut, intervals, measure_all
 from mammocad.splits import Split, patient_codes
 
 BASELINE = "Majority class"
@@ -111,10 +111,10 @@ def tabulate(
         )
         measures = measure_all(held, positives)
         score: dict[str, Any] = {"method": name}
+        bounds = {} if name == BASELINE else intervals(measures, held, share)
         for key, measure in measures.items():
-            score[key] = measure.per_split.mean()
-            fixed = (score[key], score[key]) if name == BASELINE else None
-            score[f"{key}_low"], score[f"{key}_high"] = fixed or interval(measure, held, share)
+            score[key] = mean = measure.per_split.mean()
+            score[f"{key}_low"], score[f"{key}_high"] = bounds.get(key, (mean, mean))
         scores.append(score)
         for k, one in enumerate(found):
             values = {key: measure.per_split[k] for key, measure in measures.items()}
@@ -137,7 +137,7 @@ def tabulate(
         "selections": pd.DataFrame(selections, columns=["method", "split", "rank", "feature"]),
     }
     for table in tables.values():
-        table.attrs = record
+        table.attrs = dict(record)
     return Evaluation(
         **tables,
         record=record,
