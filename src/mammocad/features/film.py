@@ -1,5 +1,7 @@
 """Study 2's 88 features of a whole film: our reconstruction, as the paper does not list them."""
 
+import cv2
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -13,6 +15,8 @@ from mammocad.features.film_regions import (
     texture,
 )
 from mammocad.imaging.segment import segment_film
+
+MARGIN = 16  # pixels along the outline, whose step would swamp any texture
 
 # A name begins with its family.
 FILM_FEATURES = (
@@ -54,13 +58,15 @@ def film_features(
     """
     found = segment_film(image, clip_limit=clip_limit, tiles=tiles, fuzzifier=fuzzifier)
     enhanced, breast, region = found.enhanced, found.labels >= 0, found.labels == 2
+    square = np.ones((2 * MARGIN + 1, 2 * MARGIN + 1), np.uint8)
+    interior = cv2.erode(breast.view(np.uint8), square, borderValue=0).view(bool)
     values = [
         *histogram(enhanced, breast),
         *histogram(enhanced, region),
         *shape(region, breast),
-        *texture(enhanced, breast),
-        *texture(enhanced, region),
-        *wavelet(enhanced, breast),
-        *gabor(enhanced, breast),
+        *texture(enhanced, interior),
+        *texture(enhanced, region & interior),
+        *wavelet(enhanced, interior),
+        *gabor(enhanced, breast, interior),
     ]
     return pd.Series(values, FILM_FEATURES, dtype=float)

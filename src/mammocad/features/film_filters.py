@@ -1,4 +1,6 @@
-"""The wavelet and Gabor families of the film features. Both keep clear of the breast's outline."""
+"""The wavelet and Gabor families of the film features."""
+
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -10,12 +12,11 @@ WAVELENGTHS = (4, 8, 16, 32)
 ANGLES = (0, 45, 90, 135)
 ENVELOPE = 0.5622  # the Gaussian's sigma in wavelengths: a bandwidth of one octave
 TREND_WINDOW = 63
-MARGIN = 16
 
 WAVELET_FEATURES = tuple(
     f"wavelet_{level}_{name}"
     for level in WAVELET_LEVELS
-    for name in ("strength", "horizontal", "diagonal", "sparsity")
+    for name in ("growth", "horizontal", "diagonal", "sparsity")
 )
 GABOR_FEATURES = tuple(
     f"gabor_{wavelength}_{name}" for wavelength in WAVELENGTHS for name in (*ANGLES, "variation")
@@ -24,35 +25,37 @@ GABOR_FEATURES = tuple(
 Mask = NDArray[np.bool_]
 
 
-def interior(mask: Mask) -> Mask:
-    """The pixels more than ``MARGIN`` from the outline, whose step would swamp any texture."""
-    square = np.ones((2 * MARGIN + 1, 2 * MARGIN + 1), np.uint8)
-    return cv2.erode(mask.view(np.uint8), square, borderValue=0).view(bool)
-
-
 def wavelet(image: NDArray[np.uint8], mask: Mask) -> list[float]:
-    """Four statistics of each level's Haar details, from the blocks wholly in the interior."""
-    sums, inside = image.astype(np.int32), interior(mask)
+    """Four statistics of each level's Haar details, from the blocks wholly inside ``mask``."""
+    levels = list(haar_details(image, mask, len(WAVELET_LEVELS) + 1))
+    energies = [np.einsum("ij,ij->i", bands, bands) / max(bands.size, 1) for bands in levels]
     values: list[float] = []
-    for level in WAVELET_LEVELS:
-        # By hand and in whole numbers: exact, and several times faster than PyWavelets.
-        upper, lower = _pairs(sums)
-        (left, right), (left_step, right_step) = (
-            _pairs((upper + lower).T),
-            _pairs((upper - lower).T),
-        )
-        sums = (left + right).T
-        details = (left_step + right_step).T, (left - right).T, (left_step - right_step).T
-        inside = np.logical_and(*_pairs(np.logical_and(*_pairs(inside)).T)).T
-        bands = np.array([band[inside] for band in details], float)
-        energies = np.einsum("ij,ij->i", bands, bands)
-        if not energies.any():
+    for bands, energy, coarser in zip(levels, energies, energies[1:], strict=False):
+        total = energy.sum()
+        if not total:
             values += [0, 1 / 3, 1 / 3, 0]
             continue
-        strength = np.sqrt(energies.sum() / bands.size)
-        horizontal, _, diagonal = energies / energies.sum()
-        values += [strength / 2**level, horizontal, diagonal, 1 - np.abs(bands).mean() / strength]
+        # A level's own energy would repeat Haralick's contrast; the ratio of two does not.
+        growth = np.log2(coarser.sum() / total) if coarser.any() else 0
+        horizontal, _, diagonal = energy / total
+        values += [growth, horizontal, diagonal, 1 - np.abs(bands).mean() / np.sqrt(total)]
     return values
+
+
+def haar_details(image: NDArray[np.uint8], mask: Mask, levels: int) -> Iterator[NDArray]:
+    """Each level's horizontal, vertical and diagonal details, 3 x blocks inside ``mask``.
+
+    Whole numbers make this exact, and several times faster than PyWavelets.
+    """
+    sums = image.astype(np.int32)
+    for level in range(1, levels + 1):
+        upper, lower = _pairs(sums)
+        left, right = _pairs((upper + lower).T)
+        left_step, right_step = _pairs((upper - lower).T)
+        sums = (left + right).T
+        mask = np.logical_and(*_pairs(np.logical_and(*_pairs(mask)).T)).T
+        details = left_step + right_step, left - right, left_step - right_step
+        yield np.array([band.T[mask] for band in details]) / 2**level
 
 
 def _pairs(lines: NDArray) -> tuple[NDArray, NDArray]:
@@ -60,10 +63,9 @@ def _pairs(lines: NDArray) -> tuple[NDArray, NDArray]:
     return lines[: len(lines) - 1 : 2], lines[1::2]
 
 
-def gabor(image: NDArray[np.uint8], mask: Mask) -> list[float]:
-    """For each wavelength, the mean response at four angles and the variation of their sum."""
-    spectrum = fft.fft2(_detail(image, mask))
-    inside = interior(mask)
+def gabor(image: NDArray[np.uint8], breast: Mask, inside: Mask) -> list[float]:
+    """For each wavelength, the mean response at four angles, and how their sum varies."""
+    spectrum = fft.fft2(_detail(image, breast))
     values: list[float] = []
     for wavelength in WAVELENGTHS:
         counted = inside[:: wavelength // 2, :: wavelength // 2]

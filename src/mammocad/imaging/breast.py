@@ -13,7 +13,7 @@ WIDEST_STRIP = 17
 WIDEST_RIM = 28
 WIDEST_EDGE = 14
 # Grey levels, as shares of the way from the background to typical tissue.
-SKIN_LEVEL, CORE_LEVEL = 0.025, 0.4
+SKIN_LEVEL, RIM_LEVEL, CORE_LEVEL = 0.025, 0.04, 0.4
 
 Mask = NDArray[np.bool_]
 
@@ -47,7 +47,7 @@ def breast_mask(image: ArrayLike) -> Mask:
     sample = picture[::stride, ::stride].astype(np.float32)
     if sample.min() == sample.max():
         return np.ones(picture.shape, bool)
-    sample -= sample.min()
+    sample -= min(sample.min(), 0)
     sample /= sample.max()
 
     box = _without_padding(sample)
@@ -63,7 +63,7 @@ def _without_padding(sample: NDArray) -> tuple[slice, ...]:
     """The rows and columns between those that are black almost from end to end."""
     lit = (sample > 0).view(np.uint8)
     counts = [cv2.reduce(lit, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() for axis in (1, 0)]
-    kept = [np.flatnonzero(count > 0.05 * count.max()) for count in counts]
+    kept = [np.flatnonzero(count > 0.015 * count.max()) for count in counts]
     return tuple(slice(lines[0], lines[-1] + 1) for lines in kept)
 
 
@@ -81,39 +81,38 @@ def _find_breast(film: NDArray) -> Mask:
     clutter = _clutter(height, bright & ~core) & ~core
     # Dim tissue reaches only so far from bright tissue; beyond it lies the true background.
     near = _grown(core | thick & ~clutter, WIDEST_RIM)
-    lit = (height - _row_background(height, ~near & ~clutter) > SKIN_LEVEL) & near & ~clutter
-    lit = binary_fill_holes(lit | core)
-    # Opening cuts off strips of tape; growing again gives the nipple back.
-    body = _opened(lit, WIDEST_STRIP)
-    return binary_fill_holes(largest_piece(core | lit & _grown(body, 4)))
+    height = (height - _row_background(height, ~near & ~clutter)) * (near & ~clutter)
+    # Opening cuts off strips of tape; growing again gives back the nipple and the faintest skin.
+    body = _opened(binary_fill_holes(core | (height > RIM_LEVEL)), WIDEST_STRIP)
+    skin = (height > SKIN_LEVEL) & _grown(body, 3)
+    return binary_fill_holes(largest_piece(core | body | skin))
 
 
 def _clutter(height: NDArray, islands: Mask) -> Mask:
     """The islands that rise straight from the background, as labels do; tissue thins out first."""
     _, pieces = cv2.connectedComponents(islands.view(np.uint8))
     background = np.zeros(height.shape, bool)  # a film's outermost lines are often dark
-    background[3:-3, 3:-3] = height[3:-3, 3:-3] < 0.08
+    background[3:-3, 3:-3] = height[3:-3, 3:-3] < 2 * RIM_LEVEL
     cliffs = islands & (height > 0.8) & _grown(background, 2.5)
     return _grown(np.isin(pieces, pieces[cliffs]), 2)
 
 
 def _row_background(height: NDArray, outside: Mask) -> NDArray:
-    """Each row's median outside the breast, which tape across the film raises."""
+    """Each row's lower quartile outside the breast: tape raises it, a label's halo does not."""
     count = outside.sum(axis=1, keepdims=True)
     ordered = np.sort(np.where(outside, height, np.inf), axis=1)
-    median = np.take_along_axis(ordered, count // 2, axis=1)
-    return np.where(count > WIDEST_STRIP, median.clip(0, CORE_LEVEL), 0)
+    quartile = np.take_along_axis(ordered, count // 4, axis=1)
+    return np.where(count > WIDEST_STRIP, quartile.clip(min=0), 0)
 
 
 def _levels(film: NDArray) -> tuple[float, float]:
     """The commonest dark level, and the median of what is clearly brighter."""
-    dark = film[film <= 0.6 * film.mean()]
-    if not dark.size:
-        return 1, 1
+    mean = film.mean()
+    dark = film[film <= film.min() + 0.7 * max(mean - film.min(), 0)]
     counts = np.bincount((dark * 255 + 0.5).astype(int))
     background = np.convolve(np.pad(counts, 1), [1, 2, 1], "valid").argmax() / 255
-    brighter = film[film > background + 0.3 * (film.mean() - background)]
-    return float(background), float(np.median(brighter))
+    brighter = film[film > background + 0.3 * (mean - background)]
+    return float(background), float(np.median(brighter) if brighter.size else background)
 
 
 def _white_edges(height: NDArray, white: Mask) -> Mask:
@@ -122,7 +121,7 @@ def _white_edges(height: NDArray, white: Mask) -> Mask:
     if min(height.shape) <= 2 * WIDEST_EDGE:
         return edges
     for turn in range(4):
-        empty = np.rot90(height, turn)[WIDEST_EDGE] < 2 * SKIN_LEVEL
+        empty = np.rot90(height, turn)[WIDEST_EDGE] < RIM_LEVEL
         if empty.mean() > 0.15:
             lines = np.flatnonzero(np.rot90(white, turn)[:WIDEST_EDGE, empty].mean(axis=1) > 0.6)
             if len(lines):

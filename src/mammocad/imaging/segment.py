@@ -70,8 +70,9 @@ def _facing(picture: NDArray, side: int) -> NDArray:
 
 
 def _chest_side(mask: NDArray[np.bool_]) -> int:
-    """1 for left, -1 for right: the breast is taller at the chest wall than at the nipple."""
+    """1 for left, -1 for right: the breast reaches higher at the chest wall than at the nipple."""
     breast = mask[bounding_box(mask)]
+    breast = breast[: len(breast) // 2 + 1]  # below, the fold may rise towards the chest wall
     quarter = max(breast.shape[1] // 4, 1)
     left, right = np.count_nonzero(breast[:, :quarter]), np.count_nonzero(breast[:, -quarter:])
     return 1 if left >= right else -1
