@@ -1,5 +1,7 @@
 """Running independent tasks in this process, in local workers, or on a Dask cluster."""
 
+import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -27,7 +29,8 @@ def run_tasks(
     """Yield ``function(item)`` for each item, with only a few tasks in flight.
 
     Tasks run on the workers of the Dask ``scheduler`` if there is one, else in ``jobs`` processes.
-    A terminal shows a bar named ``progress``. Unless ``ordered``, results come as they are ready.
+    A bar named ``progress`` shows in a terminal, or wherever ``MAMMOCAD_PROGRESS`` is set.
+    Unless ``ordered``, results come as they are ready.
     """
     if jobs == 0:
         raise ValueError("jobs must be 1 or more, or -1 for one worker on each core.")
@@ -36,7 +39,8 @@ def run_tasks(
         results = pool(joblib.delayed(function)(item) for item in items)
     else:
         results = _on_cluster(function, iter(items), scheduler, ordered)
-    yield from tqdm(results, desc=progress, total=total, disable=None if progress else True)
+    shown = progress and (os.environ.get("MAMMOCAD_PROGRESS") or sys.stderr.isatty())
+    yield from tqdm(results, desc=progress, total=total, disable=not shown)
 
 
 def _on_cluster(

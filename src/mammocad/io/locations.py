@@ -26,13 +26,14 @@ def cache_folder(name: str) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
-        folder = _temporary_cache() / name
+        folder = temporary_cache() / name
         folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
 @cache
-def _temporary_cache() -> Path:
+def temporary_cache() -> Path:
+    """The stand-in for a cache that cannot be written. It ends with the process."""
     folder = tempfile.mkdtemp(prefix="mammocad-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from mammocad.io.locations import bundled
 from mammocad.io.output import whole_file, write_table
+from mammocad.io.values import unescape
 
 FORMAT_VERSION = 1
 _PACKAGES = ("mammocad", "numpy", "pandas", "scipy", "scikit-learn", "numba")
@@ -44,6 +45,8 @@ def save_result(table: pd.DataFrame, name: str, folder: str | Path | None, **rec
 def load_result(name: str, folder: str | Path | None = None) -> pd.DataFrame:
     """Read a saved result, by default one of ``data/results``; its record is in ``attrs``."""
     folder = bundled("data", "results") if folder is None else Path(folder)
-    table = pd.read_csv(folder / f"{name}.csv")
+    table = pd.read_csv(folder / f"{name}.csv", keep_default_na=False, na_values=[""])
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        table[column] = table[column].map(lambda v: unescape(v) if isinstance(v, str) else v)
     table.attrs = json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
     return table

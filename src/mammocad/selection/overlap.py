@@ -36,6 +36,15 @@ def gaussian_overlap(
     return np.where(same, 1.0, np.where(ratio > 0, area, 0.0))
 
 
+def _normal_curves(rows: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each column's mean and deviation. Overwrites ``rows``."""
+    first = rows[0].copy()
+    rows -= first  # a constant column becomes exactly zero, and squares lose no digits
+    mean = rows.mean(axis=0)
+    variance = np.einsum("ij,ij->j", rows, rows) / len(rows) - mean**2
+    return first + mean, np.sqrt(np.maximum(variance, 0))
+
+
 class GaussianOverlapSelector(SelectorMixin, BaseEstimator):
     """Fit one normal curve per class to each feature, and keep those that overlap least.
 
@@ -70,9 +79,7 @@ class GaussianOverlapSelector(SelectorMixin, BaseEstimator):
         classes, codes = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise ValueError("Overlap needs two classes, but y holds only one class.")
-        rows = rows - rows[0]  # a constant column becomes exactly zero
-        by_class = (rows[codes == code] for code in range(len(classes)))
-        curves = [(part.mean(axis=0), part.std(axis=0)) for part in by_class]
+        curves = [_normal_curves(rows[codes == code]) for code in range(len(classes))]
         self.overlap_ = np.mean([gaussian_overlap(*a, *b) for a, b in combinations(curves, 2)], 0)
         self.order_ = np.argsort(self.overlap_, kind="stable")[: self.n_features]
         return self

@@ -3,6 +3,7 @@
 import ast
 import difflib
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -129,14 +130,18 @@ def run_notebook(
     node = papermill.execute_notebook(
         node, None, values, kernel_name="python3", language="python", prepare_only=True
     )
+    arguments = ["--log-level=ERROR", "--HistoryManager.enabled=False"]
+    if progress:
+        arguments.append("--IPKernelApp.code_to_run=%env MAMMOCAD_PROGRESS=1")
     try:
         node = papermill.engines.papermill_engines.execute_notebook_with_engine(
             None,
             node,
             kernel_name="python3",
             kernel_manager_class=_ThisPython,
-            extra_arguments=["--log-level=ERROR", "--HistoryManager.enabled=False"],
-            progress_bar=progress,
+            extra_arguments=arguments,
+            progress_bar=False,
+            stderr_file=sys.stderr if progress else None,
         )
     except DeadKernelError:
         raise NotebookError("The notebook's kernel died, perhaps for lack of memory.") from None
