@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mammocad.models import svm_solver
-from mammocad.models.svm_solver import Floats, Gram, Ints
+from mammocad.models.svm_solver import Basis, Dual, Floats, Gram, Ints
 from mammocad.splits import Split
 
 # Each kernel's code in the solver, and its definition in scikit-learn's terms.
@@ -31,7 +31,8 @@ _KERNELS: dict[str, tuple[int, dict[str, Any]]] = {
 KERNELS = tuple(_KERNELS)
 SCORINGS = ("balanced_accuracy", "accuracy")
 CACHE_VALUES = 4096**2  # 128 MB a thread: the whole kernel matrix up to 4,096 rows
-MAX_ROWS = 1_000_000
+MAX_PIVOTED = 1000  # with more free rows than this, SMO works alone
+MAX_ROWS, MAX_CLASSES = 1_000_000, 50
 
 
 def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
@@ -80,9 +81,8 @@ class FoldFits(NamedTuple):
     """What :meth:`Solver.fit_folds` found."""
 
     losses: Floats  # each fold's share of the error; NaN if it was not reached
-    doubt: float  # the loss summed before the first fit that hit the cap; huge if none did
-    betas: Floats  # the last fold's coefficients, class pairs x rows
-    biases: Floats
+    doubt: float  # the loss summed before the first fit that did not converge; huge if all did
+    n_iter: int  # of the longest fit
 
 
 class Solver:
@@ -96,14 +96,21 @@ class Solver:
         for name, value in (("C", C), ("tol", tol)):
             if not (isinstance(value, Real) and 0 < float(value) <= 1e30):
                 raise ValueError(f"{name} must be above 0 and at most 1e30; got {value!r}.")
-        n = len(labels)
-        if n > MAX_ROWS:
-            raise ValueError(f"A kernel SVM takes at most {MAX_ROWS:,} rows; got {n:,}.")
+        n, n_classes = len(labels), labels.max() + 1
+        if n > MAX_ROWS or n_classes > MAX_CLASSES:
+            raise ValueError(
+                f"A kernel SVM takes at most {MAX_ROWS:,} rows and {MAX_CLASSES} classes; "
+                f"got {n:,} and {n_classes:,}."
+            )
         self.kind, self.labels = _KERNELS[kernel][0], labels
         self.C, self.tol, self.max_iter = float(C), float(tol), int(max_iter)
-        self.n_pairs = int(labels.max() * (labels.max() + 1) // 2)
-        slots = min(n, CACHE_VALUES // n)
+        slots, places = min(n, CACHE_VALUES // n), min(n + 1, MAX_PIVOTED)
         self.cache = np.empty(n), np.empty((slots, n)), np.empty(n, int), np.empty(slots + 1, int)
+        self.basis = Basis(
+            np.zeros(places, int), np.zeros((places, places)), *np.zeros((2, places))
+        )
+        self.state = np.empty((n_classes * (n_classes - 1) // 2, len(Dual._fields), n))
+        self.votes, self.biases = np.empty((n_classes, n)), np.empty(len(self.state))
 
     def fit_folds(
         self, columns: Floats, weights: Floats, costs: Floats, limit: Floats | None = None
@@ -113,20 +120,21 @@ class Solver:
         Stops once the summed loss passes ``limit[0]``, which other threads may lower meanwhile.
         """
         losses = np.full(len(weights), np.nan)
-        betas, biases = np.empty((self.n_pairs, len(self.labels))), np.empty(self.n_pairs)
-        doubt = svm_solver.fit_folds(
+        doubt, n_iter = svm_solver.fit_folds(
             Gram(self.kind, np.ascontiguousarray(columns), *self.cache),
+            self.basis,
             self.labels,
             self.C * weights,
             costs,
             np.full(1, svm_solver.FAR) if limit is None else limit,
             self.tol,
             self.max_iter,
-            betas,
-            biases,
+            self.state,
+            self.votes,
+            self.biases,
             losses,
         )
-        return FoldFits(losses, doubt, betas, biases)
+        return FoldFits(losses, doubt, n_iter)
 
 
 class KernelSVC(ClassifierMixin, BaseEstimator):
@@ -150,6 +158,8 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         The rows that carry weight: their indices and their values.
     dual_coef_, intercept_ : ndarray
         One row for each pair of classes; a positive sum votes for the pair's first class.
+    n_iter_ : int
+        The iterations of the longest fit.
 
     Examples
     --------
@@ -176,15 +186,16 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         fits = solver.fit_folds(rows.T.copy(), weights, np.zeros_like(weights))
         if fits.doubt == 0:
             warnings.warn(
-                f"The {self.kernel} SVM did not converge in {self.max_iter} iterations. "
+                f"The {self.kernel} SVM did not converge (max_iter={self.max_iter}). "
                 "Standardise X, lower C or raise max_iter.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        self.n_iter_ = 1
-        self.support_ = np.flatnonzero(fits.betas.any(axis=0))
+        self.n_iter_ = fits.n_iter
+        betas = solver.state[:, Dual._fields.index("beta")]
+        self.support_ = np.flatnonzero(betas.any(axis=0))
         self.support_vectors_ = rows[self.support_]
-        self.dual_coef_, self.intercept_ = fits.betas[:, self.support_], fits.biases
+        self.dual_coef_, self.intercept_ = betas[:, self.support_], solver.biases
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:

@@ -27,7 +27,8 @@ class Step(NamedTuple):
 
     column: int
     score: float
-    unconverged: int  # candidates whose verdict rests on a fit that hit the iteration cap
+    unconverged: int  # candidates whose verdict rests on a fit that did not converge
+    n_iter: int  # of the chosen column's longest fit
 
 
 def forward_steps(
@@ -50,12 +51,14 @@ def forward_steps(
     chosen: list[int] = []
     waiting = np.arange(len(columns))
     while len(waiting):
-        losses, doubts = _try_candidates(columns, chosen, waiting, weights, costs, solvers)
+        losses, doubts, n_iter = _try_candidates(columns, chosen, waiting, weights, costs, solvers)
         errors = np.nan_to_num(losses.sum(axis=1), nan=np.inf)
         tied = np.flatnonzero(errors <= errors.min() + TIE)
         best = tied[waiting[tied].argmin()]
         chosen.append(int(waiting[best]))
-        yield Step(chosen[-1], 1 - errors[best], int(np.sum(doubts <= errors[best])))
+        # Counting only the folds that could decide makes the count independent of the threads.
+        unconverged = int(np.sum(doubts <= errors[best] + TIE))
+        yield Step(chosen[-1], 1 - errors[best], unconverged, int(n_iter[best]))
 
         promising = np.argsort(np.nanmean(losses - losses[best], axis=1), kind="stable")
         waiting = waiting[promising[promising != best]]
@@ -70,27 +73,23 @@ def _try_candidates(
     weights: Floats,
     costs: Floats,
     solvers: list[Solver],
-) -> tuple[Floats, Floats]:
-    """Each candidate's loss in each fold that it reached, and its ``FoldFits.doubt``."""
-    losses, doubts = np.empty((len(candidates), len(weights))), np.empty(len(candidates))
+) -> list[NDArray[Any]]:
+    """The fields of ``FoldFits``, each as an array over the candidates."""
+    fits: list[Any] = [None] * len(candidates)
     limit = np.full(1, 2.0)
-    queue = list(enumerate(candidates))
-    shared = iter(queue)
+    queue = iter(list(enumerate(candidates)))  # a list's iterator can be shared by threads
 
     def work(solver: Solver) -> None:
         subset = columns[[*chosen, 0]]
-        for place, candidate in shared:
+        for place, candidate in queue:
             subset[-1] = columns[candidate]
-            losses[place], doubts[place], _, _ = solver.fit_folds(subset, weights, costs, limit)
+            fits[place] = solver.fit_folds(subset, weights, costs, limit)
             # A race can only leave the limit too high, which costs time and changes no result.
-            if (error := losses[place].sum() + 2 * TIE) < limit[0]:
+            if (error := fits[place].losses.sum() + 2 * TIE) < limit[0]:
                 limit[0] = error
 
-    try:
-        thread_map(work, solvers, len(solvers))
-    finally:
-        queue.clear()
-    return losses, doubts
+    thread_map(work, solvers, len(solvers))
+    return [np.array(field) for field in zip(*fits, strict=True)]
 
 
 class ForwardSVMSelector(SelectorMixin, BaseEstimator):
@@ -126,7 +125,9 @@ class ForwardSVMSelector(SelectorMixin, BaseEstimator):
     scores_ : ndarray
         The score after each step. It chose the columns, so it flatters them.
     n_unconverged_ : int
-        How many candidates were judged on a fit that reached ``max_iter``.
+        How many candidates were judged on a fit that did not converge.
+    n_iter_ : int
+        The iterations of the longest fit to the selected columns.
 
     Examples
     --------
@@ -183,20 +184,20 @@ class ForwardSVMSelector(SelectorMixin, BaseEstimator):
             max_iter=self.max_iter,
         )
         steps: list[Step] = []
-        self.n_unconverged_ = self.n_iter_ = 0
+        self.n_unconverged_ = 0
         count = range(min(self.n_features, rows.shape[1]))
         for _ in tqdm(count, desc=f"{self.kernel} SVM", unit="feature") if self.progress else count:
             step = next(search)
-            self.n_iter_ += 1
             self.n_unconverged_ += step.unconverged
             if self.stop_at_local_minimum and steps and step.score <= steps[-1].score + TIE:
                 break
             steps.append(step)
         self.order_ = np.array([step.column for step in steps])
         self.scores_ = np.array([step.score for step in steps])
+        self.n_iter_ = max(step.n_iter for step in steps)
         if self.n_unconverged_:
             warnings.warn(
-                f"The {self.kernel} SVM did not converge in {self.max_iter} iterations for "
+                f"The {self.kernel} SVM did not converge (max_iter={self.max_iter}) for "
                 f"{self.n_unconverged_} candidates. Lower C, tame outliers or raise max_iter.",
                 ConvergenceWarning,
                 stacklevel=2,

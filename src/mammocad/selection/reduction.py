@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from mammocad.splits import Split, patient_folds
+from mammocad.splits import Split, patient_codes, patient_folds
 
 
 def strongest_columns(
@@ -41,7 +41,7 @@ def sample_patients(
     if max_rows is None or n <= max_rows:
         return np.arange(n)
     random = check_random_state(0 if random_state is None else random_state)
-    patients = np.arange(n) if groups is None else pd.factorize(np.asarray(groups))[0]
+    patients = patient_codes(groups, n)
     patients = random.permutation(patients.max() + 1)[patients]
     fewest = 2 * (int(cv) if isinstance(cv, Integral) else 10)
 
@@ -67,7 +67,7 @@ def folds_within(
     """The folds of ``cv`` for a sample of the rows, as positions in that sample."""
     y = np.asarray(y)
     if isinstance(cv, Integral) or len(rows) == len(y):
-        groups = None if groups is None else np.asarray(groups)[rows]
+        groups = None if groups is None else patient_codes(groups, len(y))[rows]
         return patient_folds(cv, y[rows], groups, random_state)
     # The user's own splits may name rows of the whole table.
     folds = [
