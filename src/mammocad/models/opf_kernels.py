@@ -16,8 +16,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 SQUARED, MANHATTAN, CHEBYSHEV, CANBERRA, BRAY_CURTIS, CHI_SQUARED, LOOKUP = range(7)
-BLOCK = 32
-NEVER = np.iinfo(np.int64).max
+BLOCK = 64  # pairs that are screened together, a bit each
 
 
 class Tree(NamedTuple):
@@ -49,15 +48,17 @@ def _measure(
 ) -> None:
     """Distances from ``query`` to ``columns[:, start:stop]``."""
     first, count = uint64(start), uint64(stop - start)  # unsigned indices need no wraparound test
-    done = len(columns) // 3 * 3 if metric == SQUARED else 0
-    for j in range(count):
-        out[j] = 0.0
-    for f in range(0, done, 3):  # three features a pass save loads and stores
-        x, y, z = query[f], query[f + 1], query[f + 2]
+    done = len(columns) // 6 * 6 if metric == SQUARED else 0
+    for f in range(0, done, 6):  # six features a pass save loads and stores
         for j in range(count):
-            a, b = x - columns[f, first + j], y - columns[f + 1, first + j]
-            c = z - columns[f + 2, first + j]
-            out[j] = out[j] + a * a + b * b + c * c
+            total = out[j] if f else 0.0
+            for step in range(6):
+                gap = query[f + step] - columns[f + step, first + j]
+                total += gap * gap
+            out[j] = total
+    if not done:
+        for j in range(count):
+            out[j] = 0.0
     for f in range(done, len(columns)):
         x = query[f]
         if metric == SQUARED:
@@ -87,42 +88,62 @@ def _measure(
 
 
 @kernel
+def _highest_bit(bits: int) -> int:
+    place = 0
+    while bits > uint64(1):
+        bits, place = bits >> uint64(1), place + 1
+    return place
+
+
+@kernel
 def prim(metric: int, rows: Floats, columns: Floats, ends: Indices, lengths: Floats) -> None:
     """Fill in the minimum spanning tree, using up ``columns``.
 
-    Waiting rows are kept at the front of each array, so that the passes over them shrink.
+    Waiting rows are kept at the front of each array, so that the passes over them shrink. Few
+    keys change in a step, so each block of rows remembers its least.
     """
     n = len(rows)
     waiting, parent = np.empty(n, np.intp), np.empty(n, np.intp)
-    lengths_from_newest = np.empty(n)
-    # Non-negative floats sort as their bits do, and integer minima vectorise.
-    key, fresh = np.empty(n, np.intp), lengths_from_newest.view(np.intp)
+    key, fresh, least = np.empty(n + BLOCK), np.empty(n + BLOCK), np.empty(n // BLOCK + 1)
+    for j in range(n + BLOCK):
+        key[j], fresh[j] = np.inf, np.nan
     for j in range(n):
-        waiting[j], parent[j], key[j] = j, n, NEVER
+        waiting[j], parent[j], least[j // BLOCK] = j, n, np.inf
+    bits = key.view(np.int64)  # non-negative floats sort as their bits do, and these vectorise
     place = 0
     for left in range(n - 1, 0, -1):
         newest = waiting[place]
         waiting[place], parent[place], key[place] = waiting[left], parent[left], key[left]
+        key[left], fresh[left] = np.inf, np.nan
         for f in range(len(columns)):
             columns[f, place] = columns[f, left]
-        _measure(metric, rows[newest], columns, 0, left, lengths_from_newest)
-        least = NEVER
-        for j in range(uint64(left)):
-            closer = fresh[j] - (newest < parent[j]) < key[j]  # an earlier row wins a tie
-            parent[j] = max(parent[j] - closer * n, closer * newest)
-            key[j] = min(key[j], fresh[j])
-            least = min(least, key[j])
-        total = 0
-        for j in range(uint64(left)):
-            total += n + np.intp(j) if key[j] == least else 0
-        # With a single shortest arc, the total tells its place.
-        start, stop = (total - n, total - n + 1) if total < 2 * n else (0, left)
+        for block in (place // BLOCK, left // BLOCK):
+            smallest = bits[block * BLOCK]
+            for step in range(uint64(BLOCK)):
+                smallest = min(smallest, bits[uint64(block * BLOCK) + step])
+            least[block] = np.int64(smallest).view(np.float64)
+        _measure(metric, rows[newest], columns, 0, left, fresh)
+        shortest = np.inf
+        for block in range((left + BLOCK - 1) // BLOCK):
+            first, hits = uint64(block * BLOCK), uint64(0)
+            for step in range(uint64(BLOCK)):
+                hits |= uint64(fresh[first + step] <= key[first + step]) << step
+            while hits:
+                step = uint64(_highest_bit(hits))
+                hits, at = hits ^ (uint64(1) << step), first + step
+                if fresh[at] < key[at] or newest < parent[at]:
+                    key[at], parent[at] = fresh[at], newest
+                    least[block] = min(least[block], fresh[at])
+            shortest = min(shortest, least[block])
         low = high = n
-        for j in range(start, stop):
-            a, b = min(waiting[j], parent[j]), max(waiting[j], parent[j])
-            if key[j] == least and (a < low or (a == low and b < high)):
-                low, high, place = a, b, j
-        lengths[left - 1], ends[left - 1, 0], ends[left - 1, 1] = least, low, high
+        for block in range((left + BLOCK - 1) // BLOCK):
+            if least[block] == shortest:
+                for at in range(uint64(block * BLOCK), uint64(min(block * BLOCK + BLOCK, left))):
+                    if key[at] == shortest:
+                        a, b = min(waiting[at], parent[at]), max(waiting[at], parent[at])
+                        if a < low or (a == low and b < high):
+                            low, high, place = a, b, np.intp(at)
+        lengths[left - 1], ends[left - 1, 0], ends[left - 1, 1] = shortest, low, high
 
 
 @kernel(inline="always")

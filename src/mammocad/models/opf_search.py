@@ -21,7 +21,7 @@ HAVE_BOXES = (SQUARED, MANHATTAN, CHEBYSHEV)
 LEAF_SIZE = 64
 FEW_QUERIES = 32
 FEW_FEATURES = 7
-SMALL_JOB = 2e6  # pairs times features; below it, threads and products cost more than they save
+SMALL_JOB = 8e6  # pairs times features; below it, threads and products cost more than they save
 
 
 def nearest(

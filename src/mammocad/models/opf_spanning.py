@@ -18,7 +18,7 @@ def spanning_tree(metric: int, rows: Floats) -> tuple[Indices, Floats]:
     """The ends and lengths of the tree's arcs, in order of rank."""
     n, n_features = rows.shape
     prunes = metric == SQUARED or (metric in HAVE_BOXES and n_features <= 12)
-    is_large = n > 3000 or (n > 500 and rows.size > 50_000)
+    is_large = n > 5000 or (n > 1000 and rows.size > 150_000)
     ends, lengths = (by_boruvka if prunes and is_large else by_prim)(metric, rows)
     order = np.argsort(lengths)
     if not np.diff(lengths[order]).all():
@@ -30,7 +30,7 @@ def by_prim(metric: int, rows: Floats) -> tuple[Indices, Floats]:
     """Grow one tree by its shortest outgoing arc. Every pair is measured once."""
     ends, lengths = np.empty((len(rows) - 1, 2), np.intp), np.empty(len(rows) - 1)
     columns = np.arange(len(rows), dtype=float)[None] if metric == LOOKUP else rows.T.copy()
-    prim(metric, rows, columns, ends, lengths.view(np.int64))
+    prim(metric, rows, columns, ends, lengths)
     return ends, lengths
 
 
