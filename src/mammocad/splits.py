@@ -145,7 +145,9 @@ def _deal(counts: NDArray[np.intp], sizes: NDArray[Any], random_state: Any) -> N
     part = np.empty(len(counts), dtype=np.intp)
     for kind in np.argsort(-priority, kind="stable"):
         share, n = shares[kind], len(members[kind])
-        costs = (filled @ share + (np.arange(n)[:, None] + 0.5) * (share @ share)) / sizes
+        # Rounding at random gives a patient who is one of a kind a chance in the smaller part.
+        rounding = 0.5 if rng is None else rng.random(len(sizes))
+        costs = (filled @ share + (np.arange(n)[:, None] + rounding) * (share @ share)) / sizes
         # Rounded, so that ties fall the same way on every machine.
         cheapest = np.argsort((costs / costs.max()).astype(np.float32), axis=None, kind="stable")
         part[members[kind]] = chosen = cheapest[:n] % len(sizes)

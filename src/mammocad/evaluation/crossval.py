@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Mapping
 from functools import partial
+from inspect import isclass
 from typing import Any
 
 import numpy as np
@@ -78,13 +79,15 @@ def evaluate(
     methods = _named(estimators, random_state)
     X, features = checked_features(X)
     labels = checked_labels(y, X.shape[0])
-    groups = None if groups is None else np.asarray(pd.Series(groups))
     patients = patient_codes(groups, len(labels))
+    groups = None if groups is None else np.asarray(groups)
     positive = positive_class(labels, positive)
     folds = outer_splits(labels, groups, n_splits, n_repeats, test_size, random_state)
 
     tasks = [(name, method, fold) for fold in folds for name, method in methods.items()]
-    run = partial(_fit_and_test, X, labels, groups, features, keep_models)
+    run = partial(
+        _fit_and_test, X, labels, groups, features, keep_models, test_size or 1 / n_splits
+    )
     outcomes: dict[str, list[Outcome]] = {}
     for found in run_tasks(
         run, tasks, jobs=jobs, scheduler=scheduler, progress=progress, total=len(tasks)
@@ -145,7 +148,8 @@ def _named(estimators: Any, seed: int) -> dict[str, Any]:
     if not isinstance(estimators, Mapping):
         last = estimators.steps[-1][1] if hasattr(estimators, "steps") else estimators
         estimators = {type(last).__name__: estimators}
-    if not estimators or not all(hasattr(m, "fit") or callable(m) for m in estimators.values()):
+    usable = [(hasattr(m, "fit") or callable(m)) and not isclass(m) for m in estimators.values()]
+    if not usable or not all(usable):
         raise ValueError("Pass an estimator, or a dict of names and estimators.")
     return {name: _seeded(m, seed) if hasattr(m, "fit") else m for name, m in estimators.items()}
 
@@ -175,6 +179,7 @@ def _fit_and_test(
     groups: NDArray[Any] | None,
     features: list[str],
     keep_models: bool,
+    held_out: float,
     task: tuple[str, Any, Split],
 ) -> dict[str, Outcome]:
     name, method, (train, test) = task
@@ -185,7 +190,7 @@ def _fit_and_test(
         is_estimator = hasattr(method, "fit")
         models = {name: fit_with_groups(method, *training)} if is_estimator else method(*training)
     except TooFewPatientsError as error:
-        needed = math.ceil(error.needed * len(y) / len(train))
+        needed = math.ceil(error.needed / (1 - held_out) - 1e-9)
         raise TooFewPatientsError(
             f"{name} splits each training part again, so it needs about {needed} "
             f"{'rows' if groups is None else 'patients'} in each class. In one such part: {error}"

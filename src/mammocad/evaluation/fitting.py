@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import clone, config_context
 from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import StackingClassifier
 from sklearn.model_selection import KFold, StratifiedKFold
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from mammocad.splits import Split, patient_codes, patient_folds, patient_holdout
@@ -40,14 +42,28 @@ def fit_with_groups(estimator: Any, X: Any, y: ArrayLike, groups: ArrayLike | No
     model = clone(estimator)
     if groups is None:
         return model.fit(X, y)
-    patients = patient_codes(groups, len(np.asarray(y)))
-    with config_context(enable_metadata_routing=True):
-        needs_groups = _make_patient_wise(model, np.asarray(y), patients, sees_all_rows=True)
-    if not needs_groups:
-        return model.fit(X, y)
-    passes_them_on = bool(list(_parts(model))) or not _takes_groups(model)
-    with config_context(enable_metadata_routing=passes_them_on):
-        return model.fit(X, y, groups=np.asarray(groups))
+    labels = np.asarray(y)
+    _fit(model, "fit", X, labels, np.asarray(groups), patient_codes(groups, len(labels)))
+    return model
+
+
+def _fit(
+    model: Any, method: str, X: Any, y: NDArray[Any], groups: Any, patients: NDArray[np.intp]
+) -> Any:
+    """Call ``method`` of ``model``. A Pipeline goes step by step, as not every step can route."""
+    if type(model) is Pipeline:
+        for position, (_, step) in enumerate(model.steps, start=1):
+            if step not in (None, "passthrough"):
+                step_method = method if position == len(model) else "fit_transform"
+                X = _fit(step, step_method, X, y, groups, patients)
+        return X
+    if method == "fit_transform" and not hasattr(model, method):
+        _fit(model, "fit", X, y, groups, patients)
+        return model.transform(X)
+    if not _make_patient_wise(model, y, patients, sees_all_rows=True):
+        return getattr(model, method)(X, y)
+    with config_context(enable_metadata_routing=bool(_parts(model)) or not _takes_groups(model)):
+        return getattr(model, method)(X, y, groups=groups)
 
 
 class PatientSplitter(BaseEstimator):
@@ -84,19 +100,24 @@ def _make_patient_wise(
         else:
             model.set_params(cv=PatientSplitter(settings["cv"], name))
             needs_groups = True
-    passes_all_rows = sees_all_rows and type(model) is Pipeline
     for part in _parts(model):
-        if _make_patient_wise(part, y, patients, passes_all_rows):
-            if (
-                hasattr(part, "set_fit_request")
-                and _takes_groups(part)
-                and not _routes_groups(part)
-            ):
-                part.set_fit_request(groups=True)
-            if not (_takes_groups(model) or _routes_groups(model)):
-                raise _unreachable(f"{type(part).__name__} inside {name}")
+        if _make_patient_wise(part, y, patients, sees_all_rows=False):
+            _connect(model, part)
             needs_groups = True
     return needs_groups
+
+
+def _connect(parent: Any, part: Any) -> None:
+    """Make sure that groups given to ``parent`` arrive at ``part``."""
+    with config_context(enable_metadata_routing=True):
+        if hasattr(part, "set_fit_request") and _takes_groups(part) and not _routes(part, "fit"):
+            part.set_fit_request(groups=True)
+        transforms = isinstance(parent, Pipeline | ColumnTransformer | FeatureUnion)
+        method = "fit_transform" if transforms and hasattr(part, "fit_transform") else "fit"
+        routed = _routes(parent, "fit") and _routes(part, method)
+    # Stacking hands its metadata, unrouted, to a final estimator that does not take it.
+    if isinstance(parent, StackingClassifier) or not (routed or _takes_groups(parent)):
+        raise _unreachable(f"{type(part).__name__} inside {type(parent).__name__}")
 
 
 def _splits(cv: Any, y: ArrayLike, groups: ArrayLike) -> list[Split]:
@@ -146,16 +167,15 @@ def _takes_groups(model: Any) -> bool:
     return "groups" in signature(model.fit).parameters
 
 
-def _routes_groups(model: Any) -> bool:
+def _routes(model: Any, method: str) -> bool:
     try:
-        routing = get_routing_for_object(model)
+        return bool(get_routing_for_object(model).consumes(method, ["groups"]))
     except NotImplementedError:
         return False
-    return any(routing.consumes(method, ["groups"]) for method in ("fit", "fit_transform"))
 
 
-def _parts(model: Any) -> Iterator[Any]:
-    return _estimators_in(list(model.get_params(deep=False).values()))
+def _parts(model: Any) -> list[Any]:
+    return list(_estimators_in(list(model.get_params(deep=False).values())))
 
 
 def _estimators_in(value: Any) -> Iterator[Any]:
@@ -169,5 +189,5 @@ def _estimators_in(value: Any) -> Iterator[Any]:
 def _unreachable(what: str) -> ValueError:
     return ValueError(
         f"{what} splits rows, and patient ids cannot reach it there, so a patient could be on "
-        "both sides. Evaluate it alone or as a step of a Pipeline."
+        "both sides. Evaluate it alone or as a step of the outermost Pipeline."
     )

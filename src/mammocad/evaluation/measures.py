@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 
 MEASURES = ("balanced_accuracy", "sensitivity", "specificity", "auc")
 
-# Both are set by simulation; benchmarks/coverage.py checks them on other studies.
+# Both are set by simulation; benchmarks/interval_coverage.py checks them on other studies.
 _STABLE_MARGIN = 1.1
 _TYPICAL_INSTABILITY = 0.3
 
