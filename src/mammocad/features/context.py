@@ -1,0 +1,56 @@
+"""Where a spot lies in its breast, and how it compares with the film's other spots."""
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from mammocad.imaging.standard import PIXEL_MM, StandardFilm, skin_distance
+
+
+def context_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame:
+    """Position and standing of each candidate. docs/detection.md lists the columns.
+
+    Examples
+    --------
+    >>> from mammocad.imaging.candidates import find_candidates
+    >>> from mammocad.imaging.phantoms import breast_phantom
+    >>> from mammocad.imaging.standard import standard_film
+    >>> phantom = breast_phantom(seed=0, size=512)
+    >>> film = standard_film(phantom.image, phantom.spacing)
+    >>> bool(context_features(film, find_candidates(film)).depth.between(0, 1.01).all())
+    True
+    """
+    x, y, radius, strength = candidates[["x", "y", "radius", "convergence"]].to_numpy().T
+    height, width = film.breast.shape
+    at = tuple(np.clip(np.rint(v).astype(int), 0, n - 1) for v, n in ((y, height), (x, width)))
+    skin = skin_distance(film.breast)[at]
+    muscle = film.pectoral.astype(np.uint8)
+    outside, inside = (cv2.distanceTransform(m, cv2.DIST_L2, 3)[at] for m in (1 - muscle, muscle))
+    nipple_y = np.flatnonzero(film.breast[:, -5:].any(axis=1)).mean()
+    tissue = np.sort(film.pixels[film.breast & ~film.pectoral][::11])
+    apart = np.hypot(x - x[:, None], y - y[:, None]) * PIXEL_MM
+    others = ~np.eye(len(x), dtype=bool)
+    nested = apart < np.maximum(radius, radius[:, None])
+    columns = {
+        "log_radius": np.log(radius),
+        "convergence": strength,
+        "convergence_larger": _best(strength, nested & (radius > radius[:, None])),
+        "convergence_smaller": _best(strength, nested & (radius < radius[:, None])),
+        "crowding": np.sqrt((strength * others * np.exp(-((apart / 25) ** 2))).sum(axis=1)),
+        "film_convergence": np.full(len(x), np.median(strength[:20])),
+        "skin_distance": np.log1p(skin),
+        "skin_clearance": np.minimum(skin / radius, 3),
+        "chest_distance": np.log1p(np.maximum(x, 0) * PIXEL_MM),
+        "border_clearance": np.minimum(np.min([x, y, height - 1 - y], 0) * PIXEL_MM / radius, 3),
+        "pectoral_distance": np.tanh((outside - inside) * PIXEL_MM / 15),
+        "nipple_distance": np.log1p(np.hypot(width - x, nipple_y - y) * PIXEL_MM),
+        "depth": 1 - x / width,
+        "height": np.clip((nipple_y - y) * PIXEL_MM / 100, -1.5, 1.5),
+        "brightness_rank": np.searchsorted(tissue, film.pixels[at]) / max(len(tissue), 1),
+        "film_density": np.full(len(x), np.mean(film.pixels[film.breast] > 0.5)),
+    }
+    return pd.DataFrame(np.column_stack(list(columns.values())), candidates.index, list(columns))
+
+
+def _best(strength: np.ndarray, among: np.ndarray) -> np.ndarray:
+    return np.asarray((strength * among).max(axis=1))
