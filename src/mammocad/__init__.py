@@ -22,6 +22,8 @@ _MODULE_OF = {
     # features
     "film_features": "features.film",
     "haralick": "features.texture",
+    "mass_feature_table": "features.mass",
+    "mass_features": "features.mass",
     # selection
     "ForwardSVMSelector": "selection.forward",
     "GaussianOverlapSelector": "selection.overlap",
