@@ -22,7 +22,10 @@ def fetch(
     """Download or unpack mini-MIAS into your cache, and verify each image."""
     from mammocad.io.fetch import URL, fetch_mias, licence
 
-    folder = fetch_mias(archive, url or URL)
+    try:
+        folder = fetch_mias(archive, url or URL)
+    except KeyboardInterrupt:
+        raise OSError("Interrupted, and nothing was kept. Run `mammocad fetch` again.") from None
     typer.echo(f"{licence(folder)}\n\nAll images verified. Pass this folder as --images:\n{folder}")
 
 

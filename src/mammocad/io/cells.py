@@ -13,21 +13,24 @@ from bs4.dammit import UnicodeDammit
 
 MAX_BYTES = 250_000_000
 MAX_CELLS = 20_000_000
+MAX_COLUMNS = 100_000
 _ROWS = pa.list_(pa.string())
 
 
-def check_limits(size: int = 0, cells: int = 0) -> None:
-    """Refuse a table of too many bytes or cells."""
-    if size > MAX_BYTES or cells > MAX_CELLS:
+def check_limits(size: int = 0, cells: int = 0, columns: int = 0) -> None:
+    """Refuse a table of too many bytes, cells or columns."""
+    if size > MAX_BYTES or cells > MAX_CELLS or columns > MAX_COLUMNS:
         raise ValueError(
-            f"the table is past the limit of {MAX_BYTES // 10**6} MB (unpacked) or {MAX_CELLS:,} "
-            "cells. Split it, or remove columns."
+            f"the table is past the limit of {MAX_BYTES // 10**6} MB (unpacked), {MAX_CELLS:,} "
+            f"cells or {MAX_COLUMNS:,} columns. Split it, or remove columns."
         )
 
 
 def read_text(path: Path, notes: list[str], encoding: str | None = None) -> str:
     """A file's text: in ``encoding``, as its byte-order mark says, UTF-8 or Windows-1252."""
-    check_limits(size=path.stat().st_size)
+    check_limits(size=(size := path.stat().st_size))
+    if not size:
+        return ""
     decoded = UnicodeDammit(
         path.read_bytes(), [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"]
     )
@@ -47,6 +50,8 @@ def text_rows(text: str) -> tuple[pa.Array, str]:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     separator = _separator(text)
+    if separator == " " and text.startswith("# "):  # the header, as NumPy's savetxt writes it
+        text = text[2:]
     if len(text) > MAX_CELLS:
         check_limits(cells=text.count(separator) + text.count("\n"))
     if '"' not in text:
@@ -95,7 +100,7 @@ def _separator(text: str) -> str:
     agreeing = {}
     for separator in "\t;|,":
         rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        widths = Counter(min(len(row), 100) for row in rows if len(row) > 1)
+        widths = Counter(min(len(row), 20) for row in rows if len(row) > 1)
         agreeing[separator] = max(widths.values(), default=0)
     best = max(agreeing, key=agreeing.__getitem__)
     if agreeing[best] < len(lines) / 4 and all(len(line.split()) > 1 for line in lines):

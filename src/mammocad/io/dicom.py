@@ -23,9 +23,14 @@ def read_stored(stream: BinaryIO) -> tuple[NDArray[Any], pydicom.Dataset]:
         raise Unsuitable(f"it has {header.BitsStored} bits a pixel. Export it with 8 to 16.")
     check_size(header.Columns, header.Rows)
     stream.seek(0)
-    # pydicom decodes straight from a stream, unless the whole file is deflated.
-    deflated = header.file_meta.TransferSyntaxUID.is_deflated
-    return pixel_array(pydicom.dcmread(stream) if deflated else stream), header
+    syntax = header.file_meta.TransferSyntaxUID
+    if not (syntax.is_compressed or syntax.is_deflated):
+        return pixel_array(stream), header
+    # Decoded straight from the stream, a cut-off JPEG would be completed without a word.
+    whole = pydicom.dcmread(stream)
+    if "PixelData" not in whole:
+        raise EOFError("the pixels end early")
+    return pixel_array(whole), header
 
 
 def grey_levels(

@@ -5,10 +5,12 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import IO
 
+from mammocad.io.archive import unpack, whole_folder
 from mammocad.io.images import read_image
-from mammocad.io.locations import _temporary_cache, bundled, cache_folder
-from mammocad.io.mias import find_mias_table, unpack, whole_folder
+from mammocad.io.locations import bundled, cache_folder, temporary_cache
+from mammocad.io.mias import find_mias_table
 from mammocad.io.tables import read_table
 
 URL = "http://peipa.essex.ac.uk/pix/mias/all-mias.tar.gz"
@@ -29,14 +31,16 @@ def fetch_mias(archive: str | Path | None = None, url: str = URL) -> Path:
         Where to download from. Nothing is downloaded if the cache holds an intact copy.
     """
     folder = cache_folder("mias") / "all-mias"
-    if folder.is_relative_to(_temporary_cache()):
+    if folder.is_relative_to(temporary_cache()):
         raise OSError("Your cache folder cannot be written. Set MAMMOCAD_CACHE to one that can.")
     if archive is None and folder.is_dir() and not _faults(folder):
         return folder
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as downloads:
-        source = Path(archive) if archive else _download(url, Path(downloads, "all-mias.tar.gz"))
+    # The download goes to a nameless file, which not even a kill can leave behind.
+    with open(archive, "rb") if archive else tempfile.TemporaryFile(dir=folder.parent) as stream:
+        if not archive:
+            _download(url, stream)
         with whole_folder(folder) as scratch:
-            unpack(source, scratch)
+            unpack(stream, scratch, str(archive or url))
             if faults := _faults(scratch):
                 raise ValueError(
                     f"{archive or url} is not an intact mini-MIAS: {len(faults)} file(s) are "
@@ -58,17 +62,17 @@ def pixel_hash(path: Path) -> str:
     return hashlib.sha256(read_image(path).tobytes()).hexdigest()
 
 
-def _download(url: str, file: Path) -> Path:
+def _download(url: str, stream: IO[bytes]) -> None:
     import pooch
 
     try:
-        pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=30)(url, str(file), None)
+        pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=30)(url, stream, None)
     except OSError as error:
         raise OSError(
             f"The download of {url} failed, and nothing was kept. Run `mammocad fetch` again, or "
             f"get the file another way and run `mammocad fetch --archive FILE`. Cause: {error}"
         ) from None
-    return file
+    stream.seek(0)
 
 
 def _faults(folder: Path) -> list[str]:

@@ -147,7 +147,8 @@ def _opened(path: str | Path, content: bytes | None) -> Iterator[BinaryIO]:
     with open(path, "rb") if content is None else io.BytesIO(content) as stream:
         try:
             # pydicom's warnings quote header fields, which may be a patient's details.
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", module="pydicom|PIL")
                 yield stream
         except UnidentifiedImageError:
             raise ValueError(
@@ -188,7 +189,7 @@ def _read_picture(stream: BinaryIO) -> tuple[NDArray[Any], int]:
 
     tags = getattr(picture, "tag_v2", {})
     ImageOps.exif_transpose(picture, in_place=True)  # also decodes, and so finds truncation
-    if picture.mode in ("RGB", "RGBA") and ";16" in str(tile.args):
+    if picture.mode in ("RGB", "RGBA") and re.search(";16|65535", str(tile.args)):
         import cv2  # Pillow keeps only 8 bits of each colour channel
 
         stream.seek(0)

@@ -32,13 +32,17 @@ def find_table(
         return list(cells.slice(starts[line], min(lengths[line], width)).to_pylist())
 
     head = [row(line) for line in lines[:_HEAD]]
-    top = _first_row(head, header)
+    top = _first_row(head)
     if top:
         notes.append(f"Skipped above the table: {[' '.join(r).strip()[:60] for r in head[:top]]}.")
     names = None
     if header or (header is None and _is_header(head[top], head[top + 1 :])):
         names = row(lines[top], lengths[lines[top]])
+        if header is None and any(map(is_number, names)):
+            notes.append(f"Line {lines[top] + 1} was taken as the header, though it holds numbers.")
         top += 1
+        # A rule under the header, or a row of units where no column has one.
+        top += any(set("".join(under)) == {"-"} for under in head[top : top + 1])
     lines = lines[top:]
     if len(lines) > 1 and _is_footer(row(lines[-1]), [row(line, 1) for line in lines[-_HEAD:-1]]):
         notes.append(f"Skipped line {lines[-1] + 1} below the table: {row(lines[-1])[0]!r}.")
@@ -47,7 +51,7 @@ def find_table(
         raise ValueError("the table has a header but no rows.")
 
     width = max(lengths[lines].max(), len(names or []))
-    check_limits(cells=int(width) * len(lines))
+    check_limits(cells=int(width) * len(lines), columns=width)
     cells = pa.concat_arrays([cells, pa.array([""])])  # what a short row is padded with
     is_filled = np.append(is_filled, False)
     starts, lengths = starts[lines], lengths[lines]
@@ -63,10 +67,14 @@ def find_table(
         if filled.any() or (names and any(names[column : column + 1])):
             columns.append(cells.take(where))
             kept.append(column)
+    if len(short := lines[lengths <= kept[-1]]):
+        notes.append(
+            f"{len(short)} row(s) end early, first on line {short[0] + 1}; the rest is empty."
+        )
     return names and [names[column] for column in kept], columns, (lines + 1).tolist()
 
 
-def _first_row(head: list[list[str]], header: bool | None) -> int:
+def _first_row(head: list[list[str]]) -> int:
     """Titles and comments fill fewer cells than the table's own rows."""
     counts = [0 if row[0].startswith(("# ", "##")) else sum(map(bool, row)) for row in head]
     typical = sorted(counts)[len(counts) // 2]
@@ -76,7 +84,7 @@ def _first_row(head: list[list[str]], header: bool | None) -> int:
         below = head[index + 1 :]
         if counts[index] > typical / 2 or any(map(is_number, head[index][:1])):
             top = index
-            if header is not False and _is_header(head[index], below):
+            if any(map(is_word, head[index])) and _is_header(head[index], below):
                 break
         elif counts[index] > 1 and any(map(is_number, head[index])):
             top = index
@@ -88,7 +96,8 @@ def _first_row(head: list[list[str]], header: bool | None) -> int:
 
 def _is_header(row: list[str], below: Sequence[list[str]]) -> bool:
     numbers = [cell for cell in row if is_number(cell)]
-    if not numbers or any(cell.lower() in _USUAL_NAMES for cell in row):
+    named = {cell for cell in row if cell.lower() in _USUAL_NAMES}
+    if not numbers or named.difference(*below):
         return any(map(is_word, row))
     if len(numbers) > 2 and numbers == [str(number) for number in range(len(numbers))]:
         return True  # as pandas names the columns of an array

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mammocad.io import mias
+from mammocad.io.archive import is_archive
 from mammocad.io.cells import read_text
 from mammocad.io.images import is_image
 from mammocad.io.tables import KEY_COLUMNS, name_key, read_table
@@ -19,6 +20,13 @@ Source = str | Path | Sequence[str | Path] | pd.DataFrame
 
 GEOMETRY = ("x", "y", "radius", "width", "height", "spacing_x_mm", "spacing_y_mm")
 PATH_COLUMNS = ("path", "mask_path")
+_NEEDS = {
+    "x": "y",
+    "y": "x",
+    "radius": "x",
+    "spacing_x_mm": "spacing_y_mm",
+    "spacing_y_mm": "spacing_x_mm",
+}
 _OTHER_NAMES = {
     "image": ("image_path", "image_file", "filename", "file_name", "file", "path"),
     "label": ("class",),
@@ -76,7 +84,7 @@ def read_manifest(source: Source, images: str | Path | None = None) -> pd.DataFr
 def is_whole_mias(path: Path) -> bool:
     """Whether a path is the mini-MIAS archive, or a folder of its films with their table."""
     if not path.is_dir():
-        return mias.is_archive(path)
+        return is_archive(path)
     has_films = any(path.glob("mdb*.pgm")) or any(path.glob("all-mias/mdb*.pgm"))
     return has_films and mias.find_mias_table(path) is not None
 
@@ -104,7 +112,7 @@ def _is_mias_table(path: Path) -> bool:
 def _root(images: str | Path | None, default: Path) -> Path:
     if images is None:
         return default
-    if mias.is_archive(Path(images)) or is_whole_mias(Path(images)):
+    if is_archive(Path(images)) or is_whole_mias(Path(images)):
         return mias.film_folder(images)
     if not Path(images).is_dir():
         raise ValueError(f"--images must be a folder or the mini-MIAS archive, not {images}.")
@@ -152,9 +160,14 @@ def _resolve(table: pd.DataFrame, origin: str, root: Path) -> pd.DataFrame:
         table[name] = _numbers(table[name], origin)
     for name in table.columns.intersection(["label", "patient"]):
         table[name] = unify_spelling(table[name], notes)
-    for name, needed in [("x", "y"), ("y", "x"), ("radius", "x"), GEOMETRY[-2:], GEOMETRY[:-3:-1]]:
+    for name, needed in _NEEDS.items():
         if name in table and needed not in table:
             raise ValueError(f"{origin} has a column {name!r}, so it also needs {needed!r}.")
+    if mias.counts_from_bottom(table):
+        raise ValueError(
+            f"{origin} has the mini-MIAS masses upside down. A manifest counts y from the top and "
+            "Info.txt from the bottom: replace y with 1023 - y."
+        )
 
     locate = _locator(root.absolute())
     for name, resolved in zip(("image", "mask"), PATH_COLUMNS, strict=True):

@@ -1,33 +1,26 @@
-"""mini-MIAS (Suckling et al. 1994): its archive, its table of findings, and our ROIs in it."""
+"""mini-MIAS (Suckling et al. 1994): its table of findings, and our ROIs in it."""
 
-import gzip
-import lzma
 import re
-import shutil
-import tarfile
-import tempfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from mammocad.io.archive import is_archive, unpacked
 from mammocad.io.cells import read_text
-from mammocad.io.locations import bundled, cache_folder
-from mammocad.io.tables import file_hash, read_table
+from mammocad.io.locations import bundled
+from mammocad.io.tables import read_table
 
 FILMS, SIDE, SPACING_MM = 322, 1024, 0.2
 MASS_KINDS = ("CIRC", "SPIC", "MISC")
-MAX_UNPACKED_BYTES = 1_000_000_000
 
-_MEMBER = re.compile(r"mdb\d{3}\.pgm|Info\.txt|README|Licence\.txt")
 SEPARATORS = re.compile(r'[\s,;|"]+')
-_FINDING = re.compile(r"mdb\d{3}(\.pgm)?\W+[FGD]\W+(NORM|CALC|CIRC|SPIC|MISC|ARCH|ASYM)\b", re.I)
+_KINDS = "NORM|CALC|CIRC|SPIC|MISC|ARCH|ASYM"
+_FINDING = re.compile(rf"mdb\d{{3}}(\.pgm)?\W+[FGD]\W+({_KINDS})\b".encode(), re.IGNORECASE)
+_WORDS = (r"MDB\d{3}(\.PGM)?", "[FGD]", _KINDS, "[BM]", r"-?\d+(\.\d*)?")
 _COLUMNS = ["image", "patient", "label", "tissue", "abnormality", "severity", "x", "y", "radius"]
+_EXAMPLE = "rows such as 'mdb001 G CIRC B 535 425 197' and 'mdb003 D NORM'"
 _SPACING = {"spacing_x_mm": SPACING_MM, "spacing_y_mm": SPACING_MM}
 
 
@@ -45,6 +38,7 @@ def load_mias(path: str | Path) -> pd.DataFrame:
 
     Examples
     --------
+    >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     _ = Path(folder, "Info.txt").write_text("mdb004 G CIRC B 500 23 30")
     ...     load_mias(folder)[["image", "patient", "label", "x", "y"]]
@@ -52,25 +46,17 @@ def load_mias(path: str | Path) -> pd.DataFrame:
     0  mdb004.pgm        2  abnormal  500.0  1000.0
     """
     path = Path(path)
-    table = find_mias_table(unpacked(path) if is_archive(path) else path)
+    if is_archive(path):
+        path = unpacked(path)
+    table = find_mias_table(path) if path.is_dir() else path
     if table is None:
-        raise ValueError(
-            f"{path} is not mini-MIAS: expected all-mias.tar.gz, a folder with Info.txt, or a "
-            "table with rows such as 'mdb001 G CIRC B 535 425 197'."
-        )
-    rows = []
-    for number, line in enumerate(read_text(table, []).splitlines(), start=1):
-        words = SEPARATORS.sub(" ", line).upper().split()
-        if words and words[0].startswith("MDB"):
-            try:
-                rows.append(_finding(words))
-            except ValueError:
-                raise ValueError(
-                    f"{table}, line {number}: cannot read {line.strip()!r}. Expected a row such "
-                    "as 'mdb001 G CIRC B 535 425 197' or 'mdb003 D NORM'."
-                ) from None
+        raise ValueError(f"{path} holds no table of mini-MIAS findings, such as Info.txt.")
+    try:
+        rows = list(_findings(read_text(table, [])))
+    except ValueError as error:
+        raise ValueError(f"{table}: {error}") from None
     if not rows:
-        raise ValueError(f"{table}: each row must start with the film's name, such as mdb001.")
+        raise ValueError(f"{table} is not mini-MIAS. Expected all-mias.tar.gz, or {_EXAMPLE}.")
     findings = pd.DataFrame(rows, columns=_COLUMNS).assign(**_SPACING)
     absent = sorted({f"mdb{n + 1:03}.pgm" for n in range(FILMS)} - set(findings["image"]))
     lacks = f"{table.name} lacks {len(absent)} of the {FILMS} films: {', '.join(absent[:8])}"
@@ -107,6 +93,20 @@ def patient_of(image: str) -> int | None:
     return (int(name[1]) + 1) // 2 if name else None
 
 
+def counts_from_bottom(manifest: pd.DataFrame) -> bool:
+    """Whether a manifest has mini-MIAS masses at the mirror image of their true height."""
+    if "y" not in manifest or not patient_of(str(manifest["image"].iloc[0])):
+        return False
+    known = read_table(bundled("data", "mias_haralick.csv")).query("meta_kind == 'mass'")
+    films = [Path(str(image)).stem.lower() + ".pgm" for image in manifest["image"]]
+    listed = set(zip(films, manifest["x"], manifest["y"], strict=True))
+    upright, mirrored = (
+        len(listed.intersection(zip(known["image"], known["meta_x"], y, strict=True)))
+        for y in (known["meta_y"], SIDE - 1 - known["meta_y"])
+    )
+    return mirrored > upright
+
+
 def film_folder(path: str | Path) -> Path:
     """The folder that holds the PGM files. An archive is unpacked, once, into the user's cache."""
     path = Path(path)
@@ -124,88 +124,34 @@ def film_folder(path: str | Path) -> Path:
 def find_mias_table(path: Path) -> Path | None:
     """The file, or the file in the folder, that lists findings as mini-MIAS does."""
     if not path.is_dir():
+        # The pattern is ASCII, so it needs no decoding: UTF-16 only adds zero bytes.
         small = path.stat().st_size < 100_000
-        try:
-            return path if small and _FINDING.search(read_text(path, [])) else None
-        except ValueError:  # binary
-            return None
+        return path if small and _FINDING.search(path.read_bytes().replace(b"\0", b"")) else None
     tables = [path / "Info.txt", path / "README", *sorted(path.glob("*/Info.txt"))]
     tables += sorted(path.glob("*.txt")) + sorted(path.glob("*.csv"))
     return next((table for table in tables if table.is_file() and find_mias_table(table)), None)
 
 
-def is_archive(path: Path) -> bool:
-    """Whether a file is named as a tar archive."""
-    return not path.is_dir() and bool(re.search(r"\.(tar(\.\w+)?|tgz)$", path.name, re.I))
-
-
-def unpacked(archive: Path) -> Path:
-    """The archive's folder in the cache, which is named after the archive's content."""
-    state = archive.stat()
-    digest = _archive_hash(archive.resolve(), state.st_size, state.st_mtime_ns, state.st_ctime_ns)
-    folder = cache_folder("mias") / digest[:16]
-    if not folder.is_dir():
-        with whole_folder(folder) as scratch:
-            unpack(archive, scratch)
-    return folder
-
-
-@contextmanager
-def whole_folder(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder, which becomes ``folder`` only if the block ends without an error."""
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as parent:
-        scratch = Path(parent, folder.name)
-        scratch.mkdir()
-        yield scratch
-        try:
-            scratch.rename(folder)
-        except OSError:
-            if not folder.is_dir():  # otherwise another process has just done the same work
-                raise
-
-
-def unpack(archive: Path, folder: Path) -> None:
-    """Copy the films and their text files into ``folder``.
-
-    Only regular files are taken, under their bare names, so nothing can land elsewhere.
-    """
-    try:
-        with tarfile.open(archive) as tar:
-            for member in tar:
-                if member.offset_data + member.size > MAX_UNPACKED_BYTES:
-                    raise ValueError(f"{archive} unpacks to over 1 GB, so it is not mini-MIAS.")
-                name = PurePosixPath(member.name).name
-                if member.isfile() and _MEMBER.fullmatch(name):
-                    source: Any = tar.extractfile(member)
-                    with (folder / name).open("wb") as copy:
-                        shutil.copyfileobj(source, copy, 2**20)
-            tar.fileobj.read(2**20)  # gzip verifies its checksum only at the very end
-    except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError) as error:
-        cause = str(error).splitlines()[0].rstrip(":")
-        raise ValueError(
-            f"{archive.name} is truncated, damaged or not a tar archive ({cause}). "
-            "Download it again."
-        ) from None
-    if not any(folder.glob("*.pgm")):
-        raise ValueError(f"{archive} holds no mini-MIAS films. Unpack other archives yourself.")
-
-
-@lru_cache
-def _archive_hash(archive: Path, *state: int) -> str:
-    return file_hash(archive)
-
-
-def _finding(words: list[str]) -> tuple[Any, ...]:
-    if not _FINDING.match(" ".join(words)):
-        raise ValueError
-    image, tissue, kind = f"mdb{words[0][3:6]}.pgm", words[1], words[2]
-    film = (image, patient_of(image))
-    if kind == "NORM":
-        return (*film, "normal", tissue, kind, None, np.nan, np.nan, np.nan)
-    severity, *rest = words[3:]
-    place = [] if "NOTE" in "".join(rest[:1]) else [w for w in rest if re.search(r"\d", w)]
-    x, y, radius = map(float, place or ["nan"] * 3)
-    on_film = radius > 0 and all(0 <= value < SIDE for value in (x, y, radius))
-    if severity not in ("B", "M") or (place and not on_film):
-        raise ValueError
-    return (*film, "abnormal", tissue, kind, severity, x, SIDE - 1 - y, radius)
+def _findings(text: str) -> Iterator[tuple[Any, ...]]:
+    """Copies differ in separator, header and surrounding prose, so go by what each word is."""
+    order = ["X", "Y", "R"]
+    for number, line in enumerate(text.splitlines(), start=1):
+        words = SEPARATORS.split(line.upper().replace("*NOTE 3*", ""))
+        named = [word[0] for word in words if re.fullmatch(r"[XY]0?|RADIUS", word)]
+        if sorted(named) == sorted(order):
+            order = named
+        found = [[word for word in words if re.fullmatch(kind, word)] for kind in _WORDS]
+        films, tissues, kinds, severities, numbers = found
+        if not films and not (tissues and kinds):
+            continue
+        is_normal = kinds == ["NORM"]
+        shapes = [[1, 1, 1, 0, 0]] if is_normal else [[1, 1, 1, 1, 0], [1, 1, 1, 1, 3]]
+        if list(map(len, found)) not in shapes or not all(0 <= float(n) < SIDE for n in numbers):
+            raise ValueError(f"cannot read line {number}, {line.strip()!r}. Expected {_EXAMPLE}.")
+        place = dict(zip(order, map(float, numbers or ["nan"] * 3), strict=True))
+        image = f"{films[0][:6].lower()}.pgm"
+        yield (
+            *(image, patient_of(image), "normal" if is_normal else "abnormal", *tissues, *kinds),
+            *(severities or [None]),
+            *(place["X"], SIDE - 1 - place["Y"], place["R"]),
+        )

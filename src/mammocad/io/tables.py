@@ -1,5 +1,6 @@
 """Reading tables: CSV and TSV as spreadsheets save them, xlsx, Parquet and LibOPF's files."""
 
+import codecs
 import hashlib
 import json
 import re
@@ -64,6 +65,8 @@ def read_table(
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    if encoding:
+        codecs.lookup(encoding)
     path = Path(path)
     notes: list[str] = []
     try:
@@ -133,14 +136,14 @@ def _read(
     if magic == b"PAR1":
         return _read_parquet(path)
     if shape := libopf.binary_shape(path):
-        cells.check_limits(cells=shape[0] * shape[1])
+        cells.check_limits(cells=shape[0] * shape[1], columns=shape[1])
         return libopf.read_binary(path, *shape)
     if magic == b"PK\3\4":
         rows, separator = cells.workbook_rows(path, notes, sheet), ""
     else:
         text = cells.read_text(path, notes, encoding)
         if shape := libopf.text_shape(text):
-            cells.check_limits(cells=shape[0] * shape[1])
+            cells.check_limits(cells=shape[0] * shape[1], columns=shape[1])
             return libopf.read_text(text, *shape)
         rows, separator = cells.text_rows(text)
         del text
@@ -158,7 +161,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
     metadata = pyarrow.parquet.read_metadata(path)
     size = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
-    cells.check_limits(size, metadata.num_rows * metadata.num_columns)
+    cells.check_limits(size, metadata.num_rows * metadata.num_columns, metadata.num_columns)
     table = pd.read_parquet(path)
     if table.empty:
         raise ValueError("the table has no rows.")

@@ -64,11 +64,11 @@ def typed_columns(
         for name, cells in present.items()
     }
     local = {
-        name: _plain_characters(present[name])
-        for name in columns
+        name: _plain_characters(cells)
+        for name, cells in present.items()
         if numbers[name] is None
-        and not _is_identifier(name, present[name])
-        and is_number(present[name].drop_null()[0].as_py().replace(" ", ""))
+        and not _is_identifier(name, cells)
+        and not re.search(r"[^\W\deEinfINF]", cells.drop_null()[0].as_py())  # a word ends it early
     }
     marks = {name: [m for m in ".," if _all_match(local[name], _NOTATION[m])] for name in local}
     if decimal is None and any(marks.values()):
@@ -83,18 +83,19 @@ def typed_columns(
         numbers[name] = _cast(pc.replace_substring(digits, ",", "."))
 
     texts = [name for name in columns if numbers[name] is None]
-    _explain_texts({name: columns[name] for name in texts}, lines, notes)
+    strays = _explain_texts({name: columns[name] for name in texts}, lines, notes)
+    _refuse_row_of_words(strays, [n for n in numbers.values() if n is not None], lines)
     return {name: _text(name, columns[name]) if n is None else n for name, n in numbers.items()}
 
 
 def unify_spelling(values: pd.Series, notes: list[str]) -> pd.Series:
-    """Give texts that differ only in letter case or Unicode form their commonest spelling."""
+    """Give texts that differ only in case, Unicode form or a final stop one spelling."""
     if pd.api.types.is_numeric_dtype(values):
         return values
     usual: dict[str, Any] = {}
     changes = {}
     for value in values.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
-        key = unicodedata.normalize("NFKC", str(value)).casefold()
+        key = unicodedata.normalize("NFKC", str(value)).casefold().removesuffix(".")
         if usual.setdefault(key, value) != value:
             changes[value] = usual[key]
     if not changes:
@@ -139,7 +140,11 @@ def _cast(cells: pa.Array) -> Any:
 
 
 def _plain_characters(cells: pa.Array) -> pa.Array:
-    return pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
+    """Undo full-width digits, the typographic minus, and the negatives (1.5) and 1.5-."""
+    cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
+    for negative in (r"^\((.*\d[.,]\d+)\)$", r"^(.*\d[.,]\d+)-$"):
+        cells = pc.replace_substring_regex(cells, negative, r"-\1")
+    return cells
 
 
 def _could_be_thousands(cells: pa.Array) -> bool:
@@ -179,9 +184,11 @@ def _decimal_mark(
     )
 
 
-def _explain_texts(columns: dict[str, pa.Array], lines: list[int], notes: list[str]) -> None:
-    """Say what kept a column from being numbers; refuse a row that does so to many columns."""
-    spoilers: dict[str, int] = {}
+def _explain_texts(
+    columns: dict[str, pa.Array], lines: list[int], notes: list[str]
+) -> dict[str, int]:
+    """Note what kept a column from being numbers. Return the row, where it was a single one."""
+    strays: dict[str, int] = {}
     for name, cells in columns.items():
         gaps = pc.is_in(cells, _MISSING_ARRAY).to_numpy(zero_copy_only=False)
         numeric = pc.match_substring_regex(cells, r"^[-+]?[\d.,]*\d([eE][-+]?\d+)?$")
@@ -192,18 +199,27 @@ def _explain_texts(columns: dict[str, pa.Array], lines: list[int], notes: list[s
                 f"Column {name!r} is read as text because of {cells[row].as_py()!r} on line "
                 f"{lines[row]}."
             )
-            spoilers[name] = row if words.sum() == 1 else -1
+            if words.sum() == 1:
+                strays[name] = row
         elif kept := sorted(set(cells.filter(gaps).to_pylist()) - _gaps_in_text(name)):
             notes.append(
                 f"Column {name!r} holds text, so {kept[0]!r} is kept as a value. Empty those "
                 "cells if they are missing."
             )
-    rows = set(spoilers.values())
-    if len(spoilers) > 1 and len(rows) == 1 and (row := rows.pop()) >= 0:
-        raise ValueError(
-            f"line {lines[row]} has words where the other rows have numbers, as in column "
-            f"{next(iter(spoilers))!r}. Delete it if it holds units or repeats the header."
-        )
+    return strays
+
+
+def _refuse_row_of_words(strays: dict[str, int], numbers: list[Any], lines: list[int]) -> None:
+    for name, row in strays.items():
+        if (
+            len(strays) + len(numbers) > 1
+            and set(strays.values()) == {row}
+            and all(np.isnan(column[row]) for column in numbers)
+        ):
+            raise ValueError(
+                f"line {lines[row]} has words where the other rows have numbers, as in column "
+                f"{name!r}. Delete it if it holds units or repeats the header."
+            )
 
 
 def _text(name: str, cells: pa.Array) -> pd.Series:

@@ -6,7 +6,7 @@ import math
 import re
 import threading
 import warnings
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -98,8 +98,9 @@ def extract_features(
     manifest = _manifest(source, images, feature_set)
     notes = manifest.attrs.pop("notes") + _notes_on_rois(manifest, feature_set)
     if output is not None:
-        inputs = [*_paths(source), *manifest.filter(PATH_COLUMNS).stack().dropna()]
-        check_output(output, [*inputs, *_paths(images or [])])
+        given = _paths(source) + _paths(images or [])
+        tables = [mias.find_mias_table(path) or path for path in given if is_whole_mias(path)]
+        check_output(output, [*given, *tables, *manifest.filter(PATH_COLUMNS).stack().dropna()])
 
     identify = "patient" not in manifest or bool(manifest["patient"].isna().any())
     cache = cache_folder("features")
@@ -117,7 +118,8 @@ def extract_features(
         raise ValueError(f"Nothing could be measured.\n{_first_lines(failures)}")
     table = pd.concat([table, pd.DataFrame(gathered.values, columns=gathered.names)], axis=1)
     table = table.drop(index=list(gathered.failures)).reset_index(drop=True)
-    notes += [f"{count} row(s) {note}." for note, count in sorted(gathered.notes.items())]
+    for note, rows in sorted(gathered.notes.items()):
+        notes.append(f"{len(rows)} row(s), such as {manifest['image'][min(rows)]}, {note}.")
     table.attrs = {"notes": notes + _notes_on_patients(table), "failures": failures}
     if output is not None:
         _save(table, Path(output), settings)
@@ -135,7 +137,7 @@ class _Gathered:
         self.values = np.empty((rows, 0))
         self.patients: list[str | None] = [None] * rows
         self.failures: dict[int, str] = {}
-        self.notes: Counter[str] = Counter()
+        self.notes: defaultdict[str, list[int]] = defaultdict(list)
         self.bar = bar
         self.lock = threading.Lock()  # joblib draws tasks, and so cached results, on its own thread
 
@@ -150,7 +152,8 @@ class _Gathered:
                     self.values = np.full((len(self.values), len(value)), np.nan)
                 self.values[row] = [value[name] for name in self.names]
                 self.patients[row] = result["patient"]
-                self.notes.update(result["notes"])
+                for note in result["notes"]:
+                    self.notes[note].append(row)
             self.bar.update(len(result["rows"]))
 
 
@@ -235,7 +238,11 @@ def _identifying_columns(manifest: pd.DataFrame) -> pd.DataFrame:
         name: name if str(name).startswith("meta_") and name[5:] not in others else f"meta_{name}"
         for name in others
     }
-    return manifest.reindex(columns=[*KEY_COLUMNS, *others]).rename(columns=names)
+    table = manifest.reindex(columns=[*KEY_COLUMNS, *others]).rename(columns=names)
+    for name in ("label", "patient"):
+        if table[name].dtype == float and table[name].hasnans:
+            table[name] = table[name].convert_dtypes()  # a gap must not turn 1 into 1.0
+    return table
 
 
 def _patients(table: pd.DataFrame, gathered: _Gathered, pattern: str | None) -> pd.Series:
@@ -254,7 +261,7 @@ def _patients(table: pd.DataFrame, gathered: _Gathered, pattern: str | None) -> 
             cause = f"{image}: --patient-pattern {pattern} matches no patient id or file name."
             gathered.failures.setdefault(row, cause)
         patients.append(patient)
-    return pd.Series(patients)
+    return pd.Series(patients, dtype=object).convert_dtypes()
 
 
 def _notes_on_rois(manifest: pd.DataFrame, feature_set: str) -> list[str]:

@@ -49,8 +49,10 @@ def measure(task: Task) -> dict[str, Any]:
         return result | {"values": [str(error)] * len(task.rois)}
 
     pixels, notes = narrowest(image.pixels), set()
-    if pixels.dtype == np.uint16 and 0 < np.ptp(pixels) < 2**11 and settings["bits"] is None:
-        notes.add("span under 1/32 of their declared grey range; if the depth is less, give --bits")
+    if pixels.dtype == np.uint16 and settings["bits"] is None:
+        darkest, brightest = pixels.min(), pixels.max()
+        if brightest < 2**14 or brightest - darkest < 2**11:
+            notes.add("use few of the declared grey levels. If the depth is less, give --bits")
     values: list[Any] = []
     spots: dict[Spacing, dict[int, tuple[float, float, float]]] = {}
     for index, roi in enumerate(task.rois):
@@ -63,7 +65,7 @@ def measure(task: Task) -> dict[str, Any]:
             if settings["set"] == "haralick":
                 values.append(_haralick(pixels, mask, roi, spacing, settings["levels"]))
                 if not is_square(spacing):
-                    notes.add("have pixels that are not square; Haralick offsets count pixels")
+                    notes.add("have pixels that are not square. Haralick offsets count pixels")
             elif spacing is None:
                 raise ValueError(
                     "its pixel size is unknown. Give --spacing MM, or the columns spacing_x_mm "
@@ -72,7 +74,7 @@ def measure(task: Task) -> dict[str, Any]:
             else:
                 spots.setdefault(spacing, {})[index] = _spot(pixels, mask, roi, spacing)
                 values.append(None)
-        except ValueError as error:
+        except Exception as error:  # whatever one odd image raises, the batch goes on
             values.append(f"{task.path}: {error}")
     for spacing, batch in spots.items():
         for index, value in zip(batch, _masses(pixels, list(batch.values()), spacing), strict=True):
@@ -166,7 +168,7 @@ def _masses(
     x, y, radius = np.transpose(spots)
     try:
         table = mass_feature_table(pixels, x, y, radius, spacing)
-    except ValueError as error:
+    except Exception as error:
         if len(spots) == 1:
             return [str(error)]
         return [_masses(pixels, [spot], spacing)[0] for spot in spots]  # keep the good ones

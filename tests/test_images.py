@@ -1,0 +1,305 @@
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pydicom
+import pytest
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from pydicom.dataset import Dataset, FileMetaDataset
+from pydicom.pixels import apply_modality_lut, apply_voi_lut
+
+from mammocad import extract_features, read_image
+from mammocad.imaging.phantoms import breast_phantom
+from mammocad.imaging.roi import cut_roi, square_pixels
+from mammocad.io import images
+from mammocad.io.images import load_image, read_mask
+
+PICTURE = np.random.default_rng(0).integers(0, 256, (24, 40), dtype=np.uint8)
+TWELVE_BIT = np.random.default_rng(1).integers(0, 3000, (24, 40), dtype=np.uint16)
+
+
+def stretched(values, top):
+    return np.rint(values / top * 65535).astype(np.uint16)
+
+
+def save_dicom(path, pixels, bits=None, syntax=pydicom.uid.ExplicitVRLittleEndian, **fields):
+    header = Dataset()
+    header.file_meta = FileMetaDataset()
+    header.SOPClassUID = pydicom.uid.DigitalMammographyXRayImageStorageForPresentation
+    header.set_pixel_data(
+        pixels, "RGB" if pixels.ndim == 3 else "MONOCHROME2", bits or 8 * pixels.itemsize
+    )
+    header.update(fields)
+    if syntax.is_compressed:
+        header.compress(syntax)
+    else:
+        header.file_meta.TransferSyntaxUID = syntax
+    header.save_as(path, enforce_file_format=True)
+    return path
+
+
+def save_containers(folder, picture):
+    deep, colour = picture * np.uint16(257), np.dstack([picture] * 3)
+    for name, pixels in {
+        "8.pgm": picture,
+        "16.pgm": deep,
+        "8.png": picture,
+        "16.png": deep,
+        "rgb.png": colour,
+        "rgba.png": np.dstack([colour, np.full_like(picture, 255)]),
+        "rgb16.png": np.dstack([deep] * 3),
+        "lzw.tif": deep,
+    }.items():
+        cv2.imwrite(str(folder / name), pixels)
+    Image.fromarray(picture).convert("LA").save(folder / "grey-alpha.png")
+    palette = Image.fromarray(255 - picture)
+    palette.putpalette(np.repeat(np.arange(255, -1, -1), 3).tolist())
+    palette.save(folder / "palette.png")
+    tifffile.imwrite(folder / "big-endian.tif", deep, byteorder=">")
+    tifffile.imwrite(folder / "float.tif", picture / np.float32(255))
+    tifffile.imwrite(folder / "white-is-zero-8.tif", ~picture, photometric="miniswhite")
+    tifffile.imwrite(folder / "white-is-zero-16.tif", ~deep, photometric="miniswhite")
+    tifffile.imwrite(folder / "turned.tif", picture[::-1, ::-1], extratags=[(274, "H", 1, 3)])
+    with tifffile.TiffWriter(folder / "with-thumbnail.tif") as file:
+        file.write(picture)
+        file.write(picture[::4, ::4], subfiletype=1)
+    save_dicom(folder / "8.dcm", picture)
+    save_dicom(folder / "no-suffix", deep)
+    save_dicom(folder / "rgb.dcm", colour)
+    save_dicom(folder / "rle.dcm", deep, syntax=pydicom.uid.RLELossless)
+    save_dicom(folder / "deflated.dcm", deep, syntax=pydicom.uid.DeflatedExplicitVRLittleEndian)
+    save_dicom(folder / "signed.dcm", (deep.astype(int) - 32768).astype(np.int16))
+    save_dicom(folder / "inverted.dcm", ~deep, PhotometricInterpretation="MONOCHROME1")
+
+
+@pytest.mark.parametrize("picture", [PICTURE, PICTURE // 32], ids=["bright", "dark"])
+def test_every_container_gives_the_same_picture(tmp_path, picture):
+    save_containers(tmp_path, picture)
+    for path in tmp_path.iterdir():
+        pixels = read_image(path)
+        expected = picture if pixels.dtype == np.uint8 else picture * np.uint16(257)
+        np.testing.assert_array_equal(pixels, expected, path.name, strict=True)
+
+
+@pytest.mark.parametrize("feature_set", ["haralick", "film"])
+def test_every_container_gives_the_same_features(tmp_path, feature_set):
+    save_containers(tmp_path, breast_phantom(0, size=128).image)
+    files = sorted(tmp_path.iterdir())
+    if feature_set == "film":
+        files = [tmp_path / name for name in ("8.pgm", "16.png", "inverted.dcm")]
+    table = extract_features(files, feature_set, levels=100)
+    assert len(table) == len(files)
+    assert len(table.iloc[:, 3:].drop_duplicates()) == 1
+
+
+def test_colour_channels_keep_sixteen_bits(tmp_path):
+    deep = stretched(TWELVE_BIT, 4095)
+    for name in ("a.png", "a.tif", "a.ppm"):
+        cv2.imwrite(str(tmp_path / name), np.dstack([deep] * 3))
+        np.testing.assert_array_equal(read_image(tmp_path / name), deep)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.pgm"])
+def test_undeclared_twelve_bit_data_asks_for_bits(tmp_path, name):
+    cv2.imwrite(str(tmp_path / name), TWELVE_BIT)
+    with pytest.raises(ValueError, match=f"{name}.*--bits 12"):
+        read_image(tmp_path / name)
+    np.testing.assert_array_equal(read_image(tmp_path / name, 12), stretched(TWELVE_BIT, 4095))
+    np.testing.assert_array_equal(read_image(tmp_path / name, 16), TWELVE_BIT)
+    with pytest.raises(ValueError, match="outside the 0 to 1023"):
+        read_image(tmp_path / name, 10)
+
+
+def test_a_declared_depth_is_stretched_and_outranks_bits(tmp_path):
+    (tmp_path / "a.pgm").write_bytes(
+        b"P5\n# note\n40 24\n4095\n" + TWELVE_BIT.astype(">u2").tobytes()
+    )
+    for path in (tmp_path / "a.pgm", save_dicom(tmp_path / "a.dcm", TWELVE_BIT, 12)):
+        for bits in (None, 14):
+            np.testing.assert_array_equal(read_image(path, bits), stretched(TWELVE_BIT, 4095))
+
+
+def test_a_dicom_that_overstates_its_depth_is_noticed(tmp_path):
+    path = save_dicom(tmp_path / "a.dcm", TWELVE_BIT, 16)
+    assert "--bits" in extract_features(path).attrs["notes"][0]
+    np.testing.assert_array_equal(read_image(path, bits=12), stretched(TWELVE_BIT, 4095))
+
+
+@pytest.mark.parametrize("shape", [{}, {"PresentationLUTShape": "INVERSE"}])
+def test_monochrome1_is_inverted_once_about_its_depth(tmp_path, shape):
+    path = save_dicom(
+        tmp_path / "a.dcm", TWELVE_BIT, 12, PhotometricInterpretation="MONOCHROME1", **shape
+    )
+    np.testing.assert_array_equal(read_image(path), stretched(4095 - TWELVE_BIT, 4095))
+
+
+def test_inversion_comes_after_the_modality_lut(tmp_path):
+    squares = np.arange(256, dtype="<u2") ** 2
+    lut = Dataset()
+    lut.add_new("LUTDescriptor", "US", [256, 0, 16])
+    lut.add_new("LUTData", "OW", squares.tobytes())
+    path = save_dicom(
+        tmp_path / "a.dcm",
+        PICTURE,
+        PhotometricInterpretation="MONOCHROME1",
+        ModalityLUTSequence=[lut],
+    )
+    np.testing.assert_array_equal(read_image(path), 65535 - squares[PICTURE])
+
+
+def test_a_window_applies_only_on_request_and_after_the_rescale(tmp_path):
+    path = save_dicom(
+        tmp_path / "a.dcm",
+        np.uint16([[0, 1050, 1100, 1150, 4095]]),
+        12,
+        RescaleSlope=2,
+        RescaleIntercept=-2000,
+        WindowCenter=200,
+        WindowWidth=200,
+        VOILUTFunction="LINEAR_EXACT",
+    )
+    assert read_image(path)[0, 2] == round(1100 / 4095 * 65535)
+    assert read_image(path, window=True).tolist() == [[0, 0, 32768, 65535, 65535]]
+
+
+def test_a_negative_slope_turns_the_scale_over(tmp_path):
+    path = save_dicom(tmp_path / "a.dcm", PICTURE, RescaleSlope=-1, RescaleIntercept=255)
+    np.testing.assert_array_equal(read_image(path), 255 - PICTURE)
+
+
+@pytest.mark.parametrize("keyword", ["PixelSpacing", "ImagerPixelSpacing"])
+def test_dicom_spacing_is_rows_first(tmp_path, keyword):
+    path = save_dicom(tmp_path / "a.dcm", PICTURE, **{keyword: [0.1, 0.05]})
+    assert load_image(path).spacing == (0.05, 0.1)
+    assert load_image(save_dicom(path, PICTURE, **{keyword: [0, 0]})).spacing is None
+
+
+def test_views_share_a_pseudonym_and_no_header_detail_is_written(tmp_path, monkeypatch):
+    monkeypatch.setenv("MAMMOCAD_CACHE", str(tmp_path / "out/cache"))
+    (tmp_path / "in").mkdir()
+    for index, patient in enumerate(["SECRET-A", "SECRET-A", "SECRET-B", "SECRET-B"]):
+        save_dicom(
+            tmp_path / f"in/{index}.dcm",
+            PICTURE + index,
+            PatientID=patient,
+            PatientName="SECRET^Ann",
+        )
+    patients = extract_features(tmp_path / "in", output=tmp_path / "out/a.csv")["patient"]
+    assert patients[0] == patients[1] != patients[2] == patients[3]
+    written = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    assert len(written) == 6
+    assert not any(b"SECRET" in path.read_bytes() for path in written)
+
+
+def test_pseudonyms_stay_the_same_from_release_to_release():
+    assert images.pseudonym("8NM1") == "patient-ae2aa81e5d4c"
+
+
+def test_true_colour_and_several_frames_are_refused(tmp_path):
+    colour = np.dstack([PICTURE, PICTURE, 255 - PICTURE])
+    Image.fromarray(colour).save(tmp_path / "colour.png")
+    save_dicom(tmp_path / "colour.dcm", colour)
+    tifffile.imwrite(tmp_path / "frames.tif", np.stack([PICTURE] * 5))
+    for path in tmp_path.iterdir():
+        with pytest.raises(ValueError, match=f"{path.name}: .*(true-colour|5 frames)"):
+            read_image(path)
+
+
+@pytest.mark.parametrize("share", [0, 0.1, 0.6, 0.95])
+def test_truncated_files_are_named(tmp_path, share):
+    picture = np.tile(PICTURE, (4, 4))
+    for name in ("a.pgm", "a.png", "a.jpg", "a.tif"):
+        Image.fromarray(picture).save(tmp_path / name)
+    save_dicom(tmp_path / "a.dcm", picture)
+    save_dicom(tmp_path / "rle.dcm", picture, syntax=pydicom.uid.RLELossless)
+    for path in tmp_path.iterdir():
+        path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+        with pytest.raises(ValueError, match=f"{path.name}: .*truncated"):
+            read_image(path)
+
+
+@pytest.mark.parametrize("side", [9_000, 12_000, 60_000])
+def test_the_pixel_limit_is_checked_from_the_header(tmp_path, side):
+    (tmp_path / "a.pgm").write_bytes(f"P5 {side} {side} 255 ".encode())
+    Image.fromarray(PICTURE).save(tmp_path / "a.png")
+    png = bytearray((tmp_path / "a.png").read_bytes())
+    png[16:24] = struct.pack(">II", side, side)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    (tmp_path / "a.png").write_bytes(png)
+    save_dicom(tmp_path / "a.dcm", PICTURE, Rows=side, Columns=side)
+    for path in tmp_path.iterdir():
+        with pytest.raises(ValueError, match="past the limit of 80,000,000"):
+            read_image(path)
+
+
+def test_the_file_size_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(images, "MAX_BYTES", 100)
+    with pytest.raises(ValueError, match="past the limit"):
+        read_image(save_dicom(tmp_path / "a.dcm", PICTURE))
+
+
+def test_any_non_zero_value_is_inside_a_mask(tmp_path):
+    inside = PICTURE > 100
+    Image.fromarray(inside).save(tmp_path / "bit.png")
+    Image.fromarray(inside * np.uint8(255)).save(tmp_path / "255.png")
+    Image.fromarray(inside * np.uint16(1)).save(tmp_path / "deep.png")
+    Image.fromarray(inside[..., None] * np.uint8([0, 200, 0])).save(tmp_path / "green.png")
+    save_dicom(tmp_path / "signed.dcm", inside * np.int16(1))
+    for path in tmp_path.iterdir():
+        np.testing.assert_array_equal(read_mask(path), inside, path.name)
+
+
+def test_real_dicom_files(shared):
+    folder = shared / "data/dicom"
+
+    def stored(name):
+        return pydicom.dcmread(folder / name).pixel_array
+
+    crops = sorted(folder.glob("Mass-*.dcm"))
+    assert len(crops) == 3
+    lut, voi = pydicom.dcmread(folder / "mlut_18.dcm"), pydicom.dcmread(folder / "vlut_04.dcm")
+    for name, expected in {
+        **{crop.name: stored(crop.name) for crop in crops},
+        "RG3_J2KI.dcm": stretched(1023 - stored("RG3_J2KI.dcm"), 1023),
+        "JPEG-LL.dcm": stored("JPEG-LL.dcm").astype(int) + 32768,
+        "mlut_18.dcm": apply_modality_lut(lut.pixel_array, lut),
+        "vlut_04.dcm": voi.pixel_array,
+    }.items():
+        np.testing.assert_array_equal(read_image(folder / name), expected, name)
+    windowed = read_image(folder / "vlut_04.dcm", window=True)
+    np.testing.assert_array_equal(windowed, apply_voi_lut(voi.pixel_array, voi))
+    assert load_image(folder / "JPEG-LL.dcm").spacing == (2.26, 2.26)
+    with pytest.raises(ValueError, match="emri_small.dcm: .*10 frames"):
+        read_image(folder / "emri_small.dcm")
+
+
+@pytest.mark.parametrize("name", ["RG3_J2KI.dcm", "JPEG-LL.dcm"])
+def test_truncated_compressed_dicom(shared, tmp_path, name):
+    (tmp_path / name).write_bytes((shared / "data/dicom" / name).read_bytes()[:-5000])
+    with pytest.raises(ValueError, match="truncated"):
+        read_image(tmp_path / name)
+
+
+@given(st.integers(0, 78), st.integers(0, 46), st.integers(2, 60), st.integers(2, 60))
+def test_an_roi_holds_the_pixels_in_its_box_and_moves_with_a_mirrored_film(x2, y2, width, height):
+    x, y = x2 / 2, y2 / 2
+    columns, rows = abs(np.arange(40) - x) <= width / 2, abs(np.arange(24) - y) <= height / 2
+    roi = cut_roi(PICTURE, x, y, width=width, height=height)
+    np.testing.assert_array_equal(roi, PICTURE[rows][:, columns])
+    mirrored = cut_roi(PICTURE[:, ::-1], 39 - x, y, width=width, height=height)
+    np.testing.assert_array_equal(mirrored, roi[:, ::-1])
+
+
+def test_an_roi_needs_a_centre_in_the_image_and_a_size():
+    with pytest.raises(ValueError, match="x=5, y=30 is outside the image of 40 x 24"):
+        cut_roi(PICTURE, 5, 30, 20)
+    with pytest.raises(ValueError, match="positive radius"):
+        cut_roi(PICTURE, 5, 5, -1)
+
+
+def test_square_pixels_undo_a_stretch():
+    np.testing.assert_array_equal(square_pixels(PICTURE.repeat(2, axis=0), (0.2, 0.1)), PICTURE)
