@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -10,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_consistent_length, check_scalar
+from sklearn.utils import Tags, check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
 from mammocad.compiled import thread_count, thread_map
-from mammocad.models.svm import Solver, encode_classes, fold_weights, standardiser
+from mammocad.models.svm import FoldFits, Solver, encode_classes, fold_weights, standardiser
 from mammocad.models.svm_solver import Floats, Ints
 from mammocad.splits import Split, patient_folds
 
@@ -75,20 +76,23 @@ def _try_candidates(
     solvers: list[Solver],
 ) -> list[NDArray[Any]]:
     """The fields of ``FoldFits``, each as an array over the candidates."""
-    fits: list[Any] = [None] * len(candidates)
     limit = np.full(1, 2.0)
-    queue = iter(list(enumerate(candidates)))  # a list's iterator can be shared by threads
+    idle = list(solvers)
 
-    def work(solver: Solver) -> None:
-        subset = columns[[*chosen, 0]]
-        for place, candidate in queue:
+    def try_batch(batch: slice) -> list[FoldFits]:
+        solver, subset, fits = idle.pop(), columns[[*chosen, 0]], []
+        for candidate in candidates[batch]:
             subset[-1] = columns[candidate]
-            fits[place] = solver.fit_folds(subset, weights, costs, limit)
+            fits.append(solver.fit_folds(subset, weights, costs, limit))
             # A race can only leave the limit too high, which costs time and changes no result.
-            if (error := fits[place].losses.sum() + 2 * TIE) < limit[0]:
+            if (error := fits[-1].losses.sum() + 2 * TIE) < limit[0]:
                 limit[0] = error
+        idle.append(solver)
+        return fits
 
-    thread_map(work, solvers, len(solvers))
+    # Small tables go in batches, or handing out the work would cost as much as doing it.
+    batches = gen_batches(len(candidates), max(1, 1000 // columns.shape[1]))
+    fits = chain.from_iterable(thread_map(try_batch, batches, len(solvers)))
     return [np.array(field) for field in zip(*fits, strict=True)]
 
 
@@ -169,7 +173,6 @@ class ForwardSVMSelector(SelectorMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Select columns of ``X``; ``groups`` names each row's patient."""
         rows, y = validate_data(self, X, y, dtype=np.float64)
-        check_consistent_length(y, groups)
         check_scalar(self.n_features, "n_features", Integral, min_val=1)
         _, labels = encode_classes(y)
         search = forward_steps(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_consistent_length, check_scalar
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mammocad.models.svm import KERNELS, check_choice, encode_classes
@@ -97,7 +97,6 @@ class RankFusionSelector(SelectorMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Rank the columns of ``X``; ``groups`` names each row's patient."""
         table, y = validate_data(self, X, y, dtype=np.float64)
-        check_consistent_length(y, groups)
         self._check_parameters()
         _, labels = encode_classes(y)
         self.columns_ = strongest_columns(table, labels, self.max_columns)
