@@ -1,0 +1,159 @@
+"""The columns of a user's table: finding one by name, and judging whether it is a feature."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mammocad.io.tables import name_key
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+
+LARGEST = 1e30  # forests work in float32, and scalers square their input
+EMPTY, CONSTANT = "empty", "the same in every row"
+
+_YES_NO = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_GAPS = ("", "?", "na", "n/a", "nan", "null", "none", "<na>")
+_ID_NAME = re.compile(
+    r"(^|_)(id|uid|mrn|accession)(_?\d+|_|$)"
+    r"|^(|#|no\.?|nr\.?|number|index|idx|unnamed:_\d+|level_0)$"
+    r"|^(patient|subject|case|record|row|sample|image|film|study|exam|serial|lesion|roi)"
+    r"(_?(id|no\.?|nr\.?|num|number|code|index|#))?$"
+)
+
+
+def listed(names: Sequence[Any], limit: int = 12) -> str:
+    """Quoted names for a message, cut short if they are many."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(map(repr, names[:limit])) + more
+
+
+def find_column(names: Sequence[str], wanted: str, option: str) -> str:
+    """The column of that name in any letter case, or at that position: 1, 2, ... or "last".
+
+    Examples
+    --------
+    >>> find_column(["Age", "Final Diagnosis"], "final_diagnosis", "--label")
+    'Final Diagnosis'
+    """
+    if wanted in names:
+        return wanted
+    alike = [name for name in names if name_key(name) == name_key(wanted)]
+    alike = alike or [name for name in names if name_key(name) == name_key(f"meta_{wanted}")]
+    if len(alike) == 1:
+        return alike[0]
+    position = str(len(names)) if wanted == "last" else wanted
+    if position.isdecimal() and 1 <= int(position) <= len(names):
+        return names[int(position) - 1]
+    close = alike or difflib.get_close_matches(wanted, names, 1)
+    hint = f" Did you mean {listed(close)}?" if close else ""
+    raise ValueError(
+        f"there is no column {wanted!r}.{hint} Give {option} a name, a position from 1, or "
+        f"'last'. The columns are {listed(names, 20)}."
+    )
+
+
+def as_numbers(column: pd.Series) -> tuple[Floats, pd.Series]:
+    """A column as floats, and the cells that are neither numbers, yes or no, nor missing."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(float, na_value=np.nan), _NO_CELLS
+    text = column.astype("string").str.strip().str.lower()
+    text = text.mask(text.isin(_GAPS))
+    if text.dropna().isin(_YES_NO).all():
+        text = text.map(_YES_NO)
+    values = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
+    return values, column[np.isnan(values) & text.notna().to_numpy()]
+
+
+_NO_CELLS = pd.Series([], dtype=object)
+
+
+def stray_cell(name: str, strays: pd.Series) -> str:
+    """Name the cell that keeps a column from being numbers."""
+    # Beside one real stray, a column with decimal commas is unread as a whole.
+    words = strays[~_has_decimal_comma(strays)]
+    words = words if len(words) else strays
+    more = f" (and {len(words) - 1:,} more like it)" if len(words) > 1 else ""
+    return (
+        f"column {name!r} should hold numbers, but data row {words.index[0] + 1} has "
+        f"{str(words.iloc[0])[:60]!r}{more}. Correct or empty such cells"
+    )
+
+
+def is_mostly_numbers(values: Floats, strays: pd.Series) -> bool:
+    """Whether a column with these results of `as_numbers` was meant to be numeric."""
+    with_commas = _has_decimal_comma(strays).sum()
+    return bool(np.sum(~np.isnan(values)) + with_commas >= len(strays) - with_commas)
+
+
+def _has_decimal_comma(cells: pd.Series) -> pd.Series:
+    return cells.astype(str).str.fullmatch(r"(?i)[-+]?\d*,\d+(e[-+]?\d+)?")
+
+
+def has_id_name(name: str) -> bool:
+    """Whether a name is like ``id``, ``CaseID``, ``record no.`` or ``index``."""
+    return bool(_ID_NAME.search(name_key(re.sub(r"(?<=[a-z])(?=I[Dd])", "_", name))))
+
+
+def looks_like_id(name: str, values: Floats, is_first: bool) -> bool:
+    """Whether whole numbers name rows or patients, and measure nothing."""
+    values = values[~np.isnan(values)]
+    if not _are_whole(values):
+        return False
+    if has_id_name(name):
+        return True
+    distinct, steps = len(np.unique(values)), np.diff(values)
+    if distinct < 10:
+        return False
+    if distinct < len(values):  # 1, 1, 2, 2, 3, 3
+        counts_up = values[0] in (0, 1) and np.isin(steps, (0, 1)).all()
+        return bool(counts_up and distinct >= len(values) / 8)
+    in_order = (steps > 0).all() or (steps < 0).all()
+    return bool(in_order or is_first or np.ptp(values) < 1.25 * distinct)
+
+
+def restates(values: Floats, labels: Codes) -> bool:
+    """Whether a column is a coding of the label, also a finer or coarser one, or with few slips."""
+    known = ~np.isnan(values)
+    levels, codes = np.unique(values[known], return_inverse=True)
+    n_classes = labels.max() + 1
+    if len(levels) > max(n_classes, min(10, known.sum() // 10)):
+        return False
+    counts = np.zeros((len(levels), n_classes))
+    np.add.at(counts, (codes, labels[known]), 1)
+    # Goodman and Kruskal's lambda: the share of a blind guess's errors that the other removes.
+    for table in (counts, counts.T):
+        blind, informed = table.sum(axis=0).max(), table.max(axis=1).sum()
+        if informed - blind >= max(3, 0.95 * (known.sum() - blind)):
+            return True
+    return False
+
+
+def separates(values: Floats, labels: Codes) -> bool:
+    """Whether no two classes overlap in this column."""
+    known = ~np.isnan(values)
+    values, labels = values[known], labels[known]
+    order = np.argsort(values)
+    changes = np.diff(labels[order]) != 0
+    is_clean = changes.sum() == labels.max() and (np.diff(values[order])[changes] > 0).all()
+    return bool(is_clean and changes.any())
+
+
+def could_be_id(values: Floats, patients: Codes | None) -> bool:
+    """Whether whole numbers are different for every row, or one for each patient."""
+    if not _are_whole(values):
+        return False
+    distinct = len(np.unique(values))
+    if distinct < 20 or distinct == len(values) or patients is None:
+        return distinct >= 20 and distinct == len(values)
+    pairs = np.unique(np.column_stack([values, patients]), axis=0)
+    return bool(distinct == len(pairs) == patients.max() + 1)
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool(len(values) and (values == np.floor(values)).all())

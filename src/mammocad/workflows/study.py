@@ -1,0 +1,151 @@
+"""From a table to a report, scores and a model, by way of notebook 12."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import pandas as pd
+
+from mammocad.io.output import check_output, whole_file
+from mammocad.io.results import load_result
+from mammocad.workflows import report
+from mammocad.workflows.notebooks import read_notebook, run_notebook
+from mammocad.workflows.plan import plan_study
+from mammocad.workflows.prepare import Table, load_table, prepare_table
+
+OUTPUTS = (
+    "report.html",
+    "scores.csv",
+    "scores.json",
+    "model.skops",
+    "held_out.csv",
+    "selected_features.csv",
+    "columns.csv",
+)
+
+
+def study(
+    table: Table,
+    *,
+    label: str = "label",
+    group: str | None = None,
+    output: str | Path,
+    positive: Any = None,
+    exclude: Sequence[str] = (),
+    include: Sequence[str] = (),
+    method: str | None = None,
+    folds: int = 5,
+    repeats: int | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    echo: Callable[[str], object] = lambda line: None,
+) -> pd.DataFrame:
+    """Evaluate both papers' methods and three baselines on a table, and keep one as a model.
+
+    Parameters
+    ----------
+    table : path or DataFrame
+        Any file that `read_table` reads.
+    label, group : str
+        The columns of classes and of patients: a name in any letter case, a position from 1, or
+        "last". A column named like ``patient`` or ``patient_id`` is the group unless one is given.
+    output : folder
+        Gets ``report.html``, ``scores.csv``, ``model.skops`` and the tables behind the report,
+        once all of them are ready.
+    positive : label, optional
+        Of two classes, by default the one that is not named like "normal" or "benign", else the
+        last in sorted order. With more, measures are averaged over the classes unless it is given.
+    exclude, include : sequence of str
+        Columns to leave out, and numeric ones to use though they look like an identifier or the
+        label.
+    method : str, optional
+        The method to save; by default the one of highest balanced accuracy.
+    folds, repeats, seed : int
+        Of the cross-validation. By default, larger tables get fewer repeats.
+    jobs, scheduler
+        Local worker processes, or the address of a Dask scheduler. The results are the same.
+    echo : callable
+        Is given the account of the table before the work starts, line by line; try ``print``.
+
+    Returns
+    -------
+    DataFrame
+        The scores. ``attrs["summary"]`` is the report's summary, as sentences.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from sklearn.datasets import load_iris
+    >>> iris = load_iris(as_frame=True).frame
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     scores = study(iris, label="target", output=folder, folds=2, repeats=1)
+    >>> len(scores), bool(scores.auc.max() > 0.95)
+    (9, True)
+    """
+    output, is_file = Path(output), not isinstance(table, pd.DataFrame)
+    for name in OUTPUTS:
+        check_output(output / name, [table] if is_file else [])
+    if jobs == 0:
+        raise ValueError("jobs must be 1 or more, or -1 for one worker on each core.")
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        path = Path(table).absolute() if is_file else _as_file(table, scratch / "table.parquet")
+        data = prepare_table(
+            path, label, group, positive=positive, exclude=exclude, include=include
+        )
+        plan = plan_study(data, folds, repeats, seed, method)
+        account = report.what_was_read(data) + report.left_out(data, 12) + data.notes
+        for line in account + [f"Caution: {caution}" for caution in data.cautions]:
+            echo(line)
+        echo(f"Evaluating {len(plan.methods)} methods on {plan.folds * plan.repeats} splits.")
+
+        parameters = {
+            "table": path,
+            "label": data.label,
+            "group": data.group,
+            "positive": data.positive,
+            "exclude": _names(exclude),
+            "include": _names(include),
+            "method": plan.method,
+            "folds": int(plan.folds),
+            "repeats": int(plan.repeats),
+            "seed": int(plan.seed),
+            "jobs": jobs,
+            "scheduler": scheduler,
+            "output_dir": scratch,
+        }
+        run_notebook(_report_notebook(), parameters, scratch / "run.ipynb", sys.stderr.isatty())
+        page = report.report_html(scratch / "run.ipynb")
+        (scratch / "report.html").write_text(page, encoding="utf-8")
+        with ExitStack() as together:  # no file is replaced until every one is copied
+            for name in OUTPUTS:
+                shutil.copyfile(scratch / name, together.enter_context(whole_file(output / name)))
+        return load_result("scores", scratch)
+
+
+def _names(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in names]
+
+
+def _as_file(table: pd.DataFrame, path: Path) -> Path:
+    frame, _ = load_table(table)
+    frame = frame.infer_objects()
+    mixed = [name for name, dtype in frame.dtypes.items() if dtype == object]  # noqa: E721
+    frame.attrs = {}
+    frame.astype(dict.fromkeys(mixed, "string")).to_parquet(path)
+    return path
+
+
+def _report_notebook() -> nbformat.NotebookNode:
+    """Notebook 12 without the cells that teach."""
+    node = read_notebook("12_your_data")
+    cells = [cell for cell in node.cells if "lesson" not in cell.metadata.get("tags", [])]
+    title = "# Study report\n\nMade by mammocad. For research, not for diagnosis."
+    node.cells = [nbformat.v4.new_markdown_cell(title), *cells]
+    return node
