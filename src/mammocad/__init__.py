@@ -41,7 +41,10 @@ _MODULE_OF = {
     "opf_accuracy": "metrics",
     "permutation_test": "evaluation",
     # workflows
+    "predict": "workflows.predict",
+    "prepare_table": "workflows.prepare",
     "reproduce": "workflows.reproduce",
+    "study": "workflows.study",
     "sweep": "workflows.sweep",
 }
 
