@@ -19,6 +19,12 @@ _MODULE_OF = {
     "fetch_mias": "io.fetch",
     "extract_features": "workflows.features",
     "study_table": "workflows.tables",
+    # imaging
+    "breast_mask": "imaging.breast",
+    "breast_phantom": "imaging.phantoms",
+    "clahe": "imaging.enhance",
+    "fuzzy_cmeans": "imaging.fuzzy",
+    "segment_film": "imaging.segment",
     # features
     "film_features": "features.film",
     "haralick": "features.texture",
