@@ -29,7 +29,7 @@ def breast_mask(image: ArrayLike) -> Mask:
     Returns
     -------
     ndarray of bool
-        One piece, never empty. An image that shows no background is all breast.
+        Never empty. An image that shows no background is all breast.
 
     Examples
     --------

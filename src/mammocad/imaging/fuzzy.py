@@ -70,7 +70,7 @@ def fuzzy_cmeans(
     --------
     >>> stripes = np.repeat(np.array([[200, 20, 90]], dtype=np.uint8), 30, axis=1)
     >>> found = fuzzy_cmeans(stripes)
-    >>> found.labels[0, ::30].tolist(), found.centres.round(-1).tolist()
+    >>> found.labels[0, 15::30].tolist(), found.centres.round(-1).tolist()
     ([2, 0, 1], [20.0, 90.0, 200.0])
     """
     if not 1 < fuzzifier <= 100:

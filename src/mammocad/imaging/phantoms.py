@@ -80,7 +80,7 @@ def breast_phantom(seed: int = 0, size: int = 1024, masses: int = 1) -> Phantom:
     return Phantom(image, breast, table, pectoral, FILM_SIDE_MM / size)
 
 
-def _reach(x: Picture, y: Picture, rng: np.random.Generator) -> Picture:
+def _reach(x: NDArray, y: NDArray, rng: np.random.Generator) -> NDArray:
     """0 deep in the breast and 1 on the skin: a smooth union of the breast and the armpit."""
     depth, middle, height = rng.uniform((0.42, 0.54, 0.34), (0.52, 0.6, 0.38)).tolist()
     breast = (x / depth) ** 2 + ((y - middle - 0.1 * x) / height) ** 2
