@@ -256,7 +256,7 @@ def test_the_command_names_bad_files_keeps_the_rest_and_fails(study):
     command = [sys.executable, "-c", "from mammocad.cli import main; main()", "features"]
     run = subprocess.run([*command, study, "-o", output], capture_output=True, text=True)
     assert run.returncode == 1
-    lines = run.stderr.splitlines()[1:]  # after the note on NA
+    lines = [line for line in run.stderr.splitlines() if not line.startswith("Note:")]
     causes = [("a.png", "truncated"), ("gone.png", "no such file"), ("c.png", "outside")]
     for line, (name, cause) in zip(lines, causes, strict=True):
         assert name in line and cause in line

@@ -92,6 +92,26 @@ def test_workbook_with_a_notes_sheet_and_a_title(tmp_path):
         read_table(tmp_path / "t.xlsx", sheet="Other")
 
 
+def test_a_far_off_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1000000"] = 1
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="past the limit"):
+        read_table(tmp_path / "t.xlsx")
+
+
+def test_written_cells_are_those_that_pandas_writes(tmp_path):
+    table = pd.DataFrame(
+        {"a": [1.0, np.nan, -np.inf], "b": [0.1, 2.5, 0.0], "c": [True, False, None]}
+    )
+    table = table.assign(
+        d=pd.array([1, None, 3]), e=pd.Categorical(["x", None, "y,z"]), f=[1, 2, 3]
+    )
+    for part in (table, table[["a"]], table[["e"]], table[:0]):
+        write_table(part, tmp_path / "t.csv")
+        assert (tmp_path / "t.csv").read_text() == part.to_csv(index=False, lineterminator="\n")
+
+
 def test_parquet_keeps_a_named_index(tmp_path):
     EXPECTED.rename(columns={"label": "Label"}).set_index("patient").to_parquet(tmp_path / "t")
     assert_frame_equal(read_table(tmp_path / "t"), EXPECTED)

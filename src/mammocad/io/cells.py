@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections import Counter
 from itertools import islice
@@ -10,10 +11,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 from bs4.dammit import UnicodeDammit
+from python_calamine import CalamineWorkbook
 
 MAX_BYTES = 250_000_000
 MAX_CELLS = 20_000_000
 MAX_COLUMNS = 100_000
+_FILLED_CELL = (rb' r="([A-Z]+)\d+"[^>/]*>', rb' r="[A-Z]+(\d+)"[^>/]*>')  # its column, its row
 _ROWS = pa.list_(pa.string())
 
 
@@ -72,26 +75,37 @@ def text_rows(text: str) -> tuple[pa.Array, str]:
 
 def workbook_rows(path: Path, notes: list[str], sheet: str | None = None) -> pa.Array:
     """The rows of the named sheet, or of the sheet with most cells."""
-    import openpyxl
+    _check_workbook(path)
+    with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+        if sheet is not None and sheet not in book.sheet_names:
+            raise ValueError(f"it has no sheet {sheet!r}, only {book.sheet_names}.")
+        names = [sheet] if sheet else book.sheet_names
+        pages = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    page = max(pages, key=lambda page: page.height * page.width)
+    if len(used := [other.name for other in pages if other.height]) > 1:
+        notes.append(f"Of the sheets {used}, the largest was read: {page.name!r}.")
+    # A workbook holds every number as a float, and shows 7.0 as 7.
+    rows = [
+        [repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+        for row in page.to_python(skip_empty_area=False)
+    ]
+    return pa.array(rows, _ROWS)
 
+
+def _check_workbook(path: Path) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell counts for all up to it."""
     with zipfile.ZipFile(path) as archive:
         check_limits(size=sum(member.file_size for member in archive.infolist()))
-    sheets: dict[str, list[list[str]]] = {}
-    cells = 0
-    with path.open("rb") as stream:
-        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-        if sheet is not None and sheet not in book.sheetnames:
-            raise ValueError(f"it has no sheet {sheet!r}, only {book.sheetnames}.")
-        for page in book.worksheets if sheet is None else [book[sheet]]:
-            page.reset_dimensions()  # some programs state them wrongly
-            rows = sheets[page.title] = []
-            for row in page.values:
-                check_limits(cells=(cells := cells + len(row)))
-                rows.append(["" if value is None else str(value) for value in row])
-    name = max(sheets, key=lambda name: sum(map(len, sheets[name])))
-    if sum(map(bool, sheets.values())) > 1:
-        notes.append(f"Of the sheets {list(sheets)}, the largest was read: {name!r}.")
-    return pa.array(sheets[name], _ROWS)
+        for name in archive.namelist():
+            if "worksheets/" in name and name.endswith(".xml"):
+                xml = archive.read(name)
+                columns, rows = (set(re.findall(pattern, xml)) for pattern in _FILLED_CELL)
+                width = max(map(_column_number, columns), default=0)
+                check_limits(cells=width * max(map(int, rows), default=0))
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _separator(text: str) -> str:

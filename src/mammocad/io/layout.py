@@ -28,7 +28,7 @@ def find_table(
     if not len(lines):
         raise ValueError("the file is empty.")
 
-    def row(line: int, width: int = 200) -> list[str]:
+    def row(line: int, width: int = 50) -> list[str]:
         return list(cells.slice(starts[line], min(lengths[line], width)).to_pylist())
 
     head = [row(line) for line in lines[:_HEAD]]
@@ -52,22 +52,23 @@ def find_table(
 
     width = max(lengths[lines].max(), len(names or []))
     check_limits(cells=int(width) * len(lines), columns=width)
-    cells = pa.concat_arrays([cells, pa.array([""])])  # what a short row is padded with
-    is_filled = np.append(is_filled, False)
-    starts, lengths = starts[lines], lengths[lines]
-    columns, kept = [], []
-    for column in range(width):
-        where = np.where(column < lengths, starts + column, len(cells) - 1)
-        filled = is_filled[where]
-        if names and column >= len(names) and filled.any():
-            raise ValueError(
-                f"line {lines[filled.argmax()] + 1} has more cells than the header's {len(names)}. "
-                "Name every column, and quote cells that hold the separator."
-            )
-        if filled.any() or (names and any(names[column : column + 1])):
-            columns.append(cells.take(where))
-            kept.append(column)
-    if len(short := lines[lengths <= kept[-1]]):
+    places = np.arange(width, dtype=np.int32)[:, None]
+    where = starts[lines].astype(np.int32) + places  # of each cell, column by column
+    if (beyond := places >= lengths[lines]).any():
+        cells, is_filled = pa.concat_arrays([cells, pa.array([""])]), np.append(is_filled, False)
+        where[beyond] = len(cells) - 1
+    filled = is_filled[where]
+    if names and (unnamed := filled[len(names) :].any(axis=0)).any():
+        raise ValueError(
+            f"line {lines[unnamed.argmax()] + 1} has more cells than the header's {len(names)}. "
+            "Name every column, and quote cells that hold the separator."
+        )
+    is_kept = filled.any(axis=1)
+    is_kept[: len(names or [])] |= np.array([bool(name) for name in names or []], dtype=bool)
+    kept = np.flatnonzero(is_kept)
+    ordered = cells.take(where[kept].ravel())
+    columns = [ordered.slice(start, len(lines)) for start in range(0, len(ordered), len(lines))]
+    if len(short := lines[lengths[lines] <= kept[-1]]):
         notes.append(
             f"{len(short)} row(s) end early, first on line {short[0] + 1}; the rest is empty."
         )

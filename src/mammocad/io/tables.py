@@ -6,6 +6,7 @@ import json
 import re
 import unicodedata
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+from python_calamine import CalamineError
 
 from mammocad.io import cells, libopf
 from mammocad.io.layout import find_table
@@ -75,7 +77,7 @@ def read_table(
             if name in table:
                 table[name] = unify_spelling(table[name], notes)
         table.attrs = {"notes": notes, "header": _NO_HEADER not in notes, **_read_record(path)}
-    except (zipfile.BadZipFile, KeyError, SyntaxError, pa.ArrowException) as error:
+    except (zipfile.BadZipFile, zlib.error, CalamineError, pa.ArrowException) as error:
         raise ValueError(
             f"{path}: it is damaged, or not CSV, TSV, xlsx, Parquet or LibOPF's format ({error})."
         ) from error

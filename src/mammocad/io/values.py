@@ -19,7 +19,8 @@ _NOTATION = {
     mark: rf"(?i)^[-+]?((\d*|[1-9]\d{{0,2}}([{other} ]\d{{3}})+)([{mark}]\d*)?(e[-+]?\d+)?|inf)$"
     for mark, other in (".,", ",.")
 }
-_FORMULA = r"'*[-=+@\t\r]"
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+(e[-+]?[0-9]+)?")
+_FORMULA = r"'*[-=+@\t\n]"
 
 
 def is_number(cell: str) -> bool:
@@ -36,6 +37,7 @@ def escape(cell: Any, gaps: frozenset[str] = frozenset()) -> Any:
     """Put an apostrophe before text that a spreadsheet would run, or that is one of ``gaps``."""
     if not isinstance(cell, str) or not cell or is_number(cell):
         return cell
+    cell = re.sub(r"\r\n?", "\n", cell)  # the csv module leaves a lone return unquoted
     return (
         f"'{cell}" if cell in gaps or re.match(_FORMULA, cell) or unescape(cell) != cell else cell
     )
@@ -58,11 +60,13 @@ def typed_columns(
     columns: dict[str, pa.Array], lines: list[int], notes: list[str], decimal: str | None, hint: str
 ) -> dict[str, Any]:
     """Each column as integers, floats or text. ``hint`` is the separator, if there was one."""
-    present = {name: _without_gaps(cells) for name, cells in columns.items()}
-    numbers = {
-        name: None if _is_identifier(name, cells) else _cast(cells)
-        for name, cells in present.items()
+    numbers = _plain_decimals(columns)
+    present = columns | {
+        n: _without_gaps(cells) for n, cells in columns.items() if n not in numbers
     }
+    for name, cells in present.items():
+        if name not in numbers:
+            numbers[name] = None if _is_identifier(name, cells) else _cast(cells)
     local = {
         name: _plain_characters(cells)
         for name, cells in present.items()
@@ -82,10 +86,12 @@ def typed_columns(
         digits = pc.replace_substring_regex(local[name], "[. ]" if mark == "," else "[, ]", "")
         numbers[name] = _cast(pc.replace_substring(digits, ",", "."))
 
-    texts = [name for name in columns if numbers[name] is None]
-    strays = _explain_texts({name: columns[name] for name in texts}, lines, notes)
+    texts = {name: cells for name, cells in columns.items() if numbers[name] is None}
+    strays = _explain_texts(texts, lines, notes)
     _refuse_row_of_words(strays, [n for n in numbers.values() if n is not None], lines)
-    return {name: _text(name, columns[name]) if n is None else n for name, n in numbers.items()}
+    return {
+        name: _text(name, columns[name]) if name in texts else numbers[name] for name in columns
+    }
 
 
 def unify_spelling(values: pd.Series, notes: list[str]) -> pd.Series:
@@ -108,6 +114,20 @@ def unify_spelling(values: pd.Series, notes: list[str]) -> pd.Series:
 def _gaps_in_text(name: str) -> frozenset[str]:
     """NA may be a class or someone's initials, so only other columns take it for a gap."""
     return _BLANK if name in ("image", "label", "patient") else _MISSING_IN_TEXT
+
+
+def _plain_decimals(columns: dict[str, pa.Array]) -> dict[str, Any]:
+    """The usual case in one call: columns that start like 0.25 and hold only such numbers."""
+    names = [
+        name
+        for name, cells in columns.items()
+        if name not in ("image", "patient") and _DECIMAL.fullmatch(cells[0].as_py())
+    ]
+    try:
+        block = pa.chunked_array([columns[name] for name in names], pa.string()).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return {}
+    return dict(zip(names, block.to_numpy().reshape(len(names), -1), strict=True)) if names else {}
 
 
 def _without_gaps(cells: pa.Array) -> pa.Array:
