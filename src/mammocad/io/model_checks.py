@@ -33,6 +33,7 @@ TRUSTED = (
     "sklearn.utils._bunch.Bunch",
     "mammocad.models.detector.MassDetector",
     "mammocad.models.ensemble.OPFEnsembleClassifier",
+    "mammocad.models.mlp.SigmoidMLPClassifier",
     "mammocad.models.opf.OPFClassifier",
     "mammocad.models.opf_knn.KNNOPFClassifier",
     "mammocad.models.network.SmallNetworkClassifier",

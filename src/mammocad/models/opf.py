@@ -70,7 +70,8 @@ class OPFClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the prototypes and every training row's cost."""
         rows, y = validate_data(self, X, y, dtype=np.float64)
-        if y.dtype.kind not in "biu":  # always valid, and the check would be a tenth of a small fit
+        # Integers are always valid, and checking them would take a tenth of a small fit.
+        if np.asarray(y).dtype.kind not in "biu":
             check_classification_targets(y)
         rows = prepare(rows, self.metric, training=True)
         self.classes_, labels = np.unique(y, return_inverse=True)

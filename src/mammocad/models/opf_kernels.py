@@ -88,7 +88,7 @@ def _measure(
 
 
 @kernel
-def _highest_bit(bits: int) -> int:
+def _highest_bit(bits: uint64) -> int:
     place = 0
     while bits > uint64(1):
         bits, place = bits >> uint64(1), place + 1
@@ -129,8 +129,8 @@ def prim(metric: int, rows: Floats, columns: Floats, ends: Indices, lengths: Flo
             for step in range(uint64(BLOCK)):
                 hits |= uint64(fresh[first + step] <= key[first + step]) << step
             while hits:
-                step = uint64(_highest_bit(hits))
-                hits, at = hits ^ (uint64(1) << step), first + step
+                bit = uint64(_highest_bit(hits))
+                hits, at = hits ^ (uint64(1) << bit), first + bit
                 if fresh[at] < key[at] or newest < parent[at]:
                     key[at], parent[at] = fresh[at], newest
                     least[block] = min(least[block], fresh[at])
@@ -138,11 +138,11 @@ def prim(metric: int, rows: Floats, columns: Floats, ends: Indices, lengths: Flo
         low = high = n
         for block in range((left + BLOCK - 1) // BLOCK):
             if least[block] == shortest:
-                for at in range(uint64(block * BLOCK), uint64(min(block * BLOCK + BLOCK, left))):
-                    if key[at] == shortest:
-                        a, b = min(waiting[at], parent[at]), max(waiting[at], parent[at])
+                for j in range(block * BLOCK, min(block * BLOCK + BLOCK, left)):
+                    if key[uint64(j)] == shortest:
+                        a, b = min(waiting[j], parent[j]), max(waiting[j], parent[j])
                         if a < low or (a == low and b < high):
-                            low, high, place = a, b, np.intp(at)
+                            low, high, place = a, b, j
         lengths[left - 1], ends[left - 1, 0], ends[left - 1, 1] = shortest, low, high
 
 

@@ -17,9 +17,9 @@ from mammocad.models.opf_kernels import Floats, Indices
 from mammocad.models.opf_metrics import KERNEL_OF, NON_NEGATIVE, prepare, squared_distances
 from mammocad.models.opf_search import nearest
 from mammocad.models.scores import decision, shares
-from mammocad.splits import patient_holdout
+from mammocad.splits import patient_codes, patient_holdout
 
-VALIDATION_PARTS = 4
+VALIDATION_SHARE = 0.25
 
 
 class KNNOPFClassifier(ClassifierMixin, BaseEstimator):
@@ -168,19 +168,15 @@ class KNNOPFClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _validation_rows(labels: Indices, groups: ArrayLike | None, random_state: Any) -> Indices:
-    """A quarter of the patients, or up to half where a class has few; none if none can go."""
-    patients = np.arange(len(labels)) if groups is None else np.asarray(groups)
-    free = np.ones(len(labels), bool)
+    """A quarter of the patients, if two classes have any to spare."""
+    patients = patient_codes(groups, len(labels))
+    free = np.arange(len(labels))
     while len(present := np.unique(labels[free])) > 1:
-        members = [set(patients[free & (labels == label)].tolist()) for label in present]
-        fewest = min(members, key=len)
-        if len(fewest) > 1:
-            _, held_out = patient_holdout(
-                labels[free],
-                None if groups is None else patients[free],
-                1 / min(VALIDATION_PARTS, len(fewest)),
-                random_state,
-            )
-            return np.flatnonzero(free)[held_out]
-        free &= patients != fewest.pop()  # the only patient of a class has to stay in training
+        members = (patients[free][labels[free] == label] for label in present)
+        # The only patient of a class has to stay in training.
+        sole = [own[0] for own in members if (own == own[0]).all()]
+        if not sole:
+            kept = None if groups is None else patients[free]
+            return free[patient_holdout(labels[free], kept, VALIDATION_SHARE, random_state)[1]]
+        free = free[~np.isin(patients[free], sole)]
     return np.empty(0, np.intp)

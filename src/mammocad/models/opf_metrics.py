@@ -71,6 +71,8 @@ def _symmetric(X: Floats) -> Floats:
         raise ValueError(
             f"metric='precomputed' needs a square matrix of distances to fit, got shape {X.shape}."
         )
+    if X.diagonal().max() > 1e-3 * X.max():
+        raise ValueError("Precomputed distances must be 0 on the diagonal. Are these similarities?")
     if np.array_equal(X, X.T):
         return X
     if np.abs(X - X.T).max() > 1e-5 * X.max():

@@ -78,7 +78,7 @@ def answer(metric: int, rows: Floats, tree: Tree, search: Search, todo: Indices)
         trial = todo[np.arange(16) * len(todo) // 16]
         share = descend(trial) / (len(trial) * len(rows))
         mirror = own and 2 * len(todo) > len(rows)
-        if share * (8 + n_features) * (1 + mirror) > 1.5 + n_features / 10:
+        if not _tree_is_quicker(share * (1 + mirror), n_features):
             left = (
                 search_own_products(rows, search, tree)
                 if mirror
@@ -93,3 +93,8 @@ def answer(metric: int, rows: Floats, tree: Tree, search: Search, todo: Indices)
     elif metric in HAVE_BOXES:
         todo = todo[partition(search.queries[todo], max(256, len(todo) // 256))[0]]
     thread_map(descend, np.array_split(todo, 16))
+
+
+def _tree_is_quicker(share: float, n_features: int) -> bool:
+    """Weigh measuring ``share`` of the pairs against a product for all, by their measured costs."""
+    return share * (8 + n_features) < 1.5 + n_features / 10
