@@ -91,6 +91,11 @@ class RankFusionClassifier(ClassifierMixin, BaseEstimator):
         self.selector_ = RankFusionSelector(**options).fit(table, y, groups)
 
         rows, order = self.selector_.rows_, self.selector_.order_
+        order = order[np.ptp(table[:, order], axis=0) > 0]  # naive Bayes needs some variance
+        if not len(order):
+            raise ValueError(
+                "Every selected column is constant, so there is nothing to learn from."
+            )
         folds = folds_within(rows, self.subset_cv, y, groups, self.random_state)
         errors = subset_errors(
             table[rows], labels[rows], order, folds, self.scoring, self.random_state, self.n_jobs

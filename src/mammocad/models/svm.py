@@ -206,6 +206,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         for batch in gen_batches(len(rows), 512) if len(self.support_) else ():
             gram = pairwise_kernels(rows[batch], self.support_vectors_, **_KERNELS[self.kernel][1])
             margins[batch] += gram @ self.dual_coef_.T
+        margins[np.abs(margins) <= svm_solver.ZERO] = -svm_solver.ZERO
         n_classes = len(self.classes_)
         if n_classes == 2:
             return -margins[:, 0]

@@ -23,6 +23,7 @@ Ints = NDArray[np.int64]
 
 LINEAR, QUADRATIC, POLYNOMIAL, RBF, MLP = range(5)
 FAR = 1e200  # stands for infinity, which fastmath does not allow
+ZERO = 1e-9  # a smaller decision value is a tie, and goes to the second class as in LIBSVM
 INDEX_BITS = (1 << 20) - 1
 
 # Nothing here allocates, so array views need no reference counts.
@@ -66,7 +67,7 @@ class Basis(NamedTuple):
 
 @inner
 def _exp(x: float) -> float:
-    """exp(x) for x <= 0, to 1e-13, in plain arithmetic so that loops over it vectorise."""
+    """exp(x) for x <= 0, to 1e-12, in plain arithmetic so that loops over it vectorise."""
     x = max(x, -40.0) / 256
     x = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
     for _ in range(8):
@@ -455,7 +456,8 @@ def fit_folds(
                     doubt = min(doubt, total)
                 biases[pair] = _bias(dual)
                 for k in range(n):
-                    votes[first if y[k] - residual[k] + biases[pair] > 0 else second, k] += 1
+                    value = y[k] - residual[k] + biases[pair]
+                    votes[first if value > ZERO else second, k] += 1
                 pair += 1
         losses[fold] = 0.0
         for k in range(n):

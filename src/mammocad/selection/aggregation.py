@@ -131,4 +131,6 @@ def _each_list(rankings: Rankings) -> Iterable[Any]:
 def _as_index(ranking: Any) -> pd.Index:
     if not pd.api.types.is_list_like(ranking, allow_sets=False) or isinstance(ranking, Mapping):
         raise ValueError(f"Each ranking must be a list of items, best first; got {ranking!r}.")
+    if isinstance(ranking, pd.Series) and ranking.dtype.kind == "f" and (ranking % 1 > 0).any():
+        raise ValueError("A ranking holds scores, not items. Sort it, best first; pass its index.")
     return pd.Index(ranking, tupleize_cols=False)
