@@ -27,7 +27,7 @@ from mammocad.evaluation import (
     selection_frequency,
     selection_stability,
 )
-from mammocad.evaluation.measures import HeldOut, measure_all
+from mammocad.evaluation.measures import HeldOut, measure_of
 from mammocad.evaluation.methods import baseline_methods, study1_methods, study2_methods
 from mammocad.evaluation.synthetic import planted_table
 from mammocad.evaluation.variants import study1_variants, study2_variants
@@ -117,7 +117,7 @@ def test_auc_variance_is_delongs():
     held = HeldOut(np.zeros(50, int), np.arange(50), truth, truth, np.c_[-scores, scores])
     wins = (np.sign(scores[30:, None] - scores[:30]) + 1) / 2
     expected = wins.mean(axis=1).var() / 20 + wins.mean(axis=0).var() / 30
-    assert np.sum(measure_all(held, [1])["auc"].influence ** 2) == pytest.approx(expected)
+    assert np.sum(measure_of("auc", held, [1]).influence ** 2) == pytest.approx(expected)
 
 
 def test_copies_of_a_patients_rows_do_not_narrow_the_interval():

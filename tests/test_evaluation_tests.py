@@ -81,6 +81,15 @@ def test_permutation_test_finds_signal_but_not_near_duplicates():
     assert permutation_test(KNeighborsClassifier(1), *noise, **options).p_value > 0.05
 
 
+@pytest.mark.parametrize("measure", ["balanced_accuracy", "specificity", "auc"])
+def test_a_null_score_is_a_whole_evaluation_of_swapped_labels(measure):
+    X, y, patients = planted_table(30, 6, mixed=0.2)
+    model = make_pipeline(SelectKBest(k=2), GaussianNB())
+    test = permutation_test(model, X, y, patients, n_permutations=1, measure=measure)
+    swapped = evaluate(model, X, swap_labels(y, patients, 0), patients, n_repeats=1)
+    assert test.null[0] == swapped.scores[measure][0]
+
+
 def test_permutations_are_the_same_with_two_workers():
     study = planted_table(30, 3)
     one, two = (permutation_test(GaussianNB(), *study, n_permutations=4, jobs=n) for n in (1, 2))

@@ -10,6 +10,8 @@ from scipy import stats
 from mammocad.evaluation.measures import checked_measure
 from mammocad.evaluation.result import BASELINE, Evaluation
 
+_EXACT_SPLITS = 200
+
 
 def compare(
     result: Evaluation, measure: str = "balanced_accuracy", against: str | None = None
@@ -78,18 +80,18 @@ def paired_tests(
 
 
 def _wilcoxon(differences: NDArray[np.float64]) -> float:
-    """Exact also with ties, which scores of small test sets are full of; SciPy then samples."""
+    """Exact also with ties, which scores of small test sets are full of; SciPy's is not."""
     differences = differences[differences != 0]
-    if len(differences) > 200:
+    if len(differences) > _EXACT_SPLITS:
         return float(stats.wilcoxon(differences).pvalue)
-    doubled_ranks = (2 * stats.rankdata(np.abs(differences))).astype(int)
-    chance = np.zeros(doubled_ranks.sum() + 1)
-    chance[0] = 1
-    for rank in doubled_ranks:
-        chance[rank:] += chance[:-rank].copy()
-        chance /= 2
-    smaller = min(doubled_ranks[differences > 0].sum(), doubled_ranks[differences < 0].sum())
-    return min(1.0, 2 * float(chance[: smaller + 1].sum()))
+    ranks = (2 * stats.rankdata(np.abs(differences))).astype(int)  # tied ranks end in a half
+    ranks //= max(np.gcd.reduce(ranks), 1)
+    smaller = min(ranks[differences > 0].sum(), ranks[differences < 0].sum())
+    ways = np.zeros(smaller + 1)  # to reach each sum with some of the ranks
+    ways[0] = 1
+    for rank in ranks.tolist():
+        ways[rank:] = ways[rank:] + ways[:-rank]
+    return min(1.0, 2 * float(ways.sum()) / 2 ** len(ranks))
 
 
 def _holm(p_values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -144,6 +144,12 @@ def checked_features(X: Any) -> tuple[Any, list[str]]:
     return X, [f"x{column}" for column in range(X.shape[1])]
 
 
+def divide(X: Any, y: NDArray[Any], groups: Any, fold: Split) -> tuple[tuple[Any, Any, Any], Any]:
+    """A split's training features, labels and patients; and its test features."""
+    rows, (train, test) = X.iloc if isinstance(X, pd.DataFrame) else X, fold
+    return (rows[train], y[train], None if groups is None else groups[train]), rows[test]
+
+
 def _named(estimators: Any, seed: int) -> dict[str, Any]:
     if not isinstance(estimators, Mapping):
         last = estimators.steps[-1][1] if hasattr(estimators, "steps") else estimators
@@ -151,10 +157,11 @@ def _named(estimators: Any, seed: int) -> dict[str, Any]:
     usable = [(hasattr(m, "fit") or callable(m)) and not isclass(m) for m in estimators.values()]
     if not usable or not all(usable):
         raise ValueError("Pass an estimator, or a dict of names and estimators.")
-    return {name: _seeded(m, seed) if hasattr(m, "fit") else m for name, m in estimators.items()}
+    return {name: seeded(m, seed) if hasattr(m, "fit") else m for name, m in estimators.items()}
 
 
-def _seeded(estimator: Any, seed: int) -> Any:
+def seeded(estimator: Any, seed: int) -> Any:
+    """A clone in which every ``random_state`` left at None is ``seed``."""
     settings = estimator.get_params()
     unseeded = [k for k in settings if k.split("__")[-1] == "random_state" and settings[k] is None]
     return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
@@ -182,9 +189,8 @@ def _fit_and_test(
     held_out: float,
     task: tuple[str, Any, Split],
 ) -> dict[str, Outcome]:
-    name, method, (train, test) = task
-    rows = X.iloc if isinstance(X, pd.DataFrame) else X
-    training = rows[train], y[train], None if groups is None else groups[train]
+    name, method, fold = task
+    training, unseen = divide(X, y, groups, fold)
     start = time.perf_counter()
     try:
         is_estimator = hasattr(method, "fit")
@@ -196,12 +202,12 @@ def _fit_and_test(
             f"{'rows' if groups is None else 'patients'} in each class. In one such part: {error}"
         ) from None
     seconds = time.perf_counter() - start
-    classes, unseen, outcomes = np.unique(y), rows[test], {}
+    classes, outcomes = np.unique(y), {}
     for name, model in models.items():
         if not np.array_equal(getattr(model, "classes_", None), classes):
             raise ValueError(f"{name} is not a classifier: its classes_ are not the sorted labels.")
         scores = class_scores(model, unseen)
-        if scores.shape != (len(test), len(classes)) or np.isnan(scores).any():
+        if scores.shape != (len(fold[1]), len(classes)) or np.isnan(scores).any():
             raise ValueError(f"{name} did not give each row a number as its score for each class.")
         selected = selected_features(model, features)
         notes = {"fit_seconds": seconds, **choices(model)}

@@ -50,6 +50,11 @@ def positive_class(y: ArrayLike, positive: Any = None) -> Any:
     return max(reversed(classes), key=_alarm) if len(classes) == 2 else None
 
 
+def positive_columns(classes: NDArray[Any], positive: Any) -> list[int]:
+    """Where the positive class stands among ``classes``; with none, every class takes a turn."""
+    return [c for c, label in enumerate(classes.tolist()) if positive in (None, label)]
+
+
 def _alarm(label: Any) -> int:
     text = str(label).strip().lower()
     first_word = text.replace("_", " ").replace("-", " ").partition(" ")[0]

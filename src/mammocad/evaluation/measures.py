@@ -38,17 +38,15 @@ class Measure(NamedTuple):
     rows: NDArray[np.bool_]  # those that it depends on
 
 
-def measure_all(held: HeldOut, positives: Sequence[int]) -> dict[str, Measure]:
-    """Each of ``MEASURES``; all but the first take each of ``positives`` against the rest."""
+def measure_of(name: str, held: HeldOut, positives: Sequence[int]) -> Measure:
+    """One of ``MEASURES``. All but the first take each of ``positives`` against the rest."""
     split, truth, predicted = held.split, held.truth, held.predicted
-    recalls = [_mean(predicted == c, truth == c, split) for c in range(held.scores.shape[1])]
-    parts = (
-        recalls,
-        [recalls[c] for c in positives],
-        [_mean(predicted != c, truth != c, split) for c in positives],
-        [_auc(held.scores[:, c], truth == c, split) for c in positives],
-    )
-    return {name: _average(part) for name, part in zip(MEASURES, parts, strict=True)}
+    if name == "auc":
+        return _average([_auc(held.scores[:, c], truth == c, split) for c in positives])
+    if name == "specificity":
+        return _average([_mean(predicted != c, truth != c, split) for c in positives])
+    classes = positives if name == "sensitivity" else range(truth.max() + 1)
+    return _average([_mean(predicted == c, truth == c, split) for c in classes])
 
 
 def intervals(

@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mammocad.evaluation.crossval import checked_features, evaluate
-from mammocad.evaluation.labels import checked_labels
-from mammocad.evaluation.measures import checked_measure
+from mammocad.evaluation.crossval import checked_features, divide, evaluate, outer_splits, seeded
+from mammocad.evaluation.fitted import class_scores
+from mammocad.evaluation.fitting import fit_with_groups
+from mammocad.evaluation.labels import checked_labels, positive_columns
+from mammocad.evaluation.measures import HeldOut, checked_measure, measure_of
+from mammocad.evaluation.result import stacked_tests
 from mammocad.jobs import run_tasks
 from mammocad.splits import patient_codes
 
@@ -54,21 +57,25 @@ def permutation_test(
     X = checked_features(X)[0]
     labels = checked_labels(y, X.shape[0])
     rng = np.random.default_rng(random_state)
-    labellings = [labels] + [swap_labels(labels, groups, rng) for _ in range(n_permutations)]
-    if n_permutations >= 19 and all(np.array_equal(labels, other) for other in labellings):
+    swaps = [swap_labels(labels, groups, rng) for _ in range(n_permutations)]
+    if n_permutations >= 19 and all(np.array_equal(labels, other) for other in swaps):
         raise ValueError(
             "No swap changes the labels: patients with the same number of rows have the same "
             "labels. Keep the same number of rows for each patient, or use evaluate's intervals."
         )
-    settings = {"n_splits": n_splits, "n_repeats": n_repeats, "random_state": random_state}
-    run = partial(
-        _score, estimator, X, groups, checked_measure(measure), settings | {"positive": positive}
+    checked_measure(measure)
+    folds: dict[str, Any] = {"n_splits": n_splits, "n_repeats": n_repeats}
+    folds["random_state"] = random_state
+    real = evaluate({"estimator": estimator}, X, labels, groups, positive=positive, **folds)
+    score = float(real.scores[measure][0])
+    groups = None if groups is None else np.asarray(groups)
+    run = partial(_score, seeded(estimator, random_state), X, groups, measure, real.positive, folds)
+    null = run_tasks(
+        run, swaps, jobs=jobs, scheduler=scheduler, progress=progress, total=len(swaps)
     )
-    score, *null = run_tasks(
-        run, labellings, jobs=jobs, scheduler=scheduler, progress=progress, total=len(labellings)
-    )
-    as_good = sum(other >= score - 1e-12 for other in null)
-    return Permutations(score, np.array(null), (as_good + 1) / (n_permutations + 1), measure)
+    scores = np.array(list(null))
+    as_good = int(np.sum(scores >= score - 1e-12))
+    return Permutations(score, scores, (as_good + 1) / (n_permutations + 1), measure)
 
 
 def swap_labels(y: ArrayLike, groups: ArrayLike | None, random_state: Any = 0) -> NDArray[Any]:
@@ -93,6 +100,24 @@ def swap_labels(y: ArrayLike, groups: ArrayLike | None, random_state: Any = 0) -
 
 
 def _score(
-    estimator: Any, X: Any, groups: Any, measure: str, settings: dict[str, Any], y: NDArray[Any]
+    estimator: Any,
+    X: Any,
+    groups: Any,
+    measure: str,
+    positive: Any,
+    settings: dict[str, Any],
+    y: NDArray[Any],
 ) -> float:
-    return float(evaluate({"model": estimator}, X, y, groups, **settings).scores[measure][0])
+    """`evaluate`'s score, without the tables and predictions that one measure does not need."""
+    folds, (classes, truth) = outer_splits(y, groups, **settings), np.unique(y, return_inverse=True)
+    answers = []
+    for fold in folds:
+        training, unseen = divide(X, y, groups, fold)
+        model = fit_with_groups(estimator, *training)
+        if measure == "auc":
+            answers.append(class_scores(model, unseen))
+        else:
+            answers.append(np.searchsorted(classes, model.predict(unseen)))
+    (split, rows), answer = stacked_tests(folds), np.concatenate(answers)
+    held = HeldOut(split, rows, truth[rows], predicted=answer, scores=answer)  # only one is read
+    return float(measure_of(measure, held, positive_columns(classes, positive)).per_split.mean())

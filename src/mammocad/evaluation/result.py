@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mammocad.evaluation.measures import MEASURES, HeldOut, intervals, measure_all
+from mammocad.evaluation.labels import positive_columns
+from mammocad.evaluation.measures import MEASURES, HeldOut, intervals, measure_of
 from mammocad.splits import Split, patient_codes
 
 BASELINE = "Majority class"
@@ -93,9 +94,8 @@ def tabulate(
     }
     outcomes = {**outcomes, BASELINE: [_majority(truth[train], len(test)) for train, test in folds]}
     positive, per_repeat = record["positive"], record["n_splits"]
-    positives = [c for c, label in enumerate(classes.tolist()) if positive in (None, label)]
-    rows = np.concatenate([test for _, test in folds])
-    split = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
+    positives = positive_columns(classes, positive)
+    split, rows = stacked_tests(folds)
     patients = patient_codes(groups, len(labels))[rows]
     # Repeats bring no new patients: at best, they test every patient once.
     size = record["test_size"]
@@ -109,7 +109,7 @@ def tabulate(
         held = HeldOut(
             split, patients, truth[rows], predicted, np.vstack([o.scores for o in found])
         )
-        measures = measure_all(held, positives)
+        measures = {key: measure_of(key, held, positives) for key in MEASURES}
         score: dict[str, Any] = {"method": name}
         bounds = {} if name == BASELINE else intervals(measures, held, share)
         for key, measure in measures.items():
@@ -147,6 +147,12 @@ def tabulate(
         folds=folds,
         models=models,
     )
+
+
+def stacked_tests(folds: list[Split]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The split and the row of each test in turn."""
+    tests = [test for _, test in folds]
+    return np.repeat(np.arange(len(tests)), list(map(len, tests))), np.concatenate(tests)
 
 
 def _majority(training_truth: NDArray[np.intp], n_test: int) -> Outcome:
