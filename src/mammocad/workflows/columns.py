@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mammocad.io.manifest import GEOMETRY
 from mammocad.io.tables import name_key
 
 Floats = NDArray[np.float64]
@@ -18,6 +19,7 @@ LARGEST = 1e30  # forests work in float32, and scalers square their input
 EMPTY, CONSTANT = "empty", "the same in every row"
 
 _YES_NO = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_NO_CELLS = pd.Series([], dtype=object)
 _GAPS = ("", "?", "na", "n/a", "nan", "null", "none", "<na>")
 _ID_NAME = re.compile(
     r"(^|_)(id|uid|mrn|accession)(_?\d+|_|$)"
@@ -58,6 +60,89 @@ def find_column(names: Sequence[str], wanted: str, option: str) -> str:
     )
 
 
+def choose_features(
+    frame: pd.DataFrame,
+    y: pd.Series,
+    groups: pd.Series | None,
+    excluded: set[str],
+    included: set[str],
+    first: str,
+    notes: list[str],
+) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
+    """The features, the reason for leaving out each other column, and cautions."""
+    labels = pd.factorize(y)[0]
+    features, reasons, infinite = {}, {}, []
+    for name, column in frame.items():
+        if name in excluded:
+            reasons[name] = "excluded on request"
+            continue
+        if name not in included and name_key(name).startswith("meta_"):
+            reasons[name] = "a meta_ column, which describes the row"
+            continue
+        values, strays = as_numbers(column)
+        if len(strays):
+            is_id = _has_id_name(name)
+            if name in included or (not is_id and _is_mostly_numbers(values, strays)):
+                raise ValueError(f"{stray_cell(name, strays)}, or --exclude the column.")
+            reasons[name] = "an identifier" if is_id else "text or dates"
+            continue
+        if (too_large := np.abs(values) > LARGEST).any():
+            values = np.where(too_large, np.nan, values)
+            infinite.append(name)
+        if reason := _objection(name, values, labels, name in included, name == first):
+            reasons[name] = reason
+        else:
+            features[name] = values
+    if infinite:
+        notes.append(f"Infinite values (past 1e30) count as missing, in {listed(infinite)}.")
+    _check_features(list(features), reasons)
+
+    patients = None if groups is None else pd.factorize(groups)[0]
+    unchecked = [name for name in features if name not in included]
+    cautions = []
+    if ids := [name for name in unchecked if _could_be_id(features[name], patients)]:
+        cautions.append(
+            f"Used as features, but with a different whole number for every row or patient, as "
+            f"identifiers have: {listed(ids)}. If they are identifiers, --exclude them."
+        )
+    if perfect := [name for name in features if _separates(features[name], labels)]:
+        cautions.append(
+            f"Used as features, though each alone separates the classes perfectly: "
+            f"{listed(perfect)}. If they were derived from the label, --exclude them."
+        )
+    return pd.DataFrame(features, frame.index), reasons, cautions
+
+
+def _objection(
+    name: str, values: Floats, labels: Codes, forced: bool, is_first: bool
+) -> str | None:
+    gaps = np.isnan(values)
+    if gaps.all():
+        return EMPTY
+    if np.ptp(values[~gaps]) == 0:
+        return CONSTANT
+    if forced:
+        return None
+    if _looks_like_id(name, values, is_first):
+        return "an identifier"
+    if _restates(values, labels):
+        return "restates the label"
+    if gaps.any() and _restates(gaps.astype(float), labels):
+        return "filled in for some classes only, which gives the label away"
+    return None
+
+
+def _check_features(features: list[str], reasons: dict[str, str]) -> None:
+    if "image" in reasons and all(name_key(name) in GEOMETRY for name in features):
+        raise ValueError(
+            "images are listed but not measured. Run `mammocad features` on it first, and study "
+            "the table that it writes."
+        )
+    if not features:
+        why = "; ".join(f"{name!r}: {reason}" for name, reason in list(reasons.items())[:12])
+        raise ValueError(f"no column can serve as a feature. {why}".strip())
+
+
 def as_numbers(column: pd.Series) -> tuple[Floats, pd.Series]:
     """A column as floats, and the cells that are neither numbers, yes or no, nor missing."""
     if pd.api.types.is_numeric_dtype(column):
@@ -68,9 +153,6 @@ def as_numbers(column: pd.Series) -> tuple[Floats, pd.Series]:
         text = text.map(_YES_NO)
     values = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
     return values, column[np.isnan(values) & text.notna().to_numpy()]
-
-
-_NO_CELLS = pd.Series([], dtype=object)
 
 
 def stray_cell(name: str, strays: pd.Series) -> str:
@@ -85,7 +167,7 @@ def stray_cell(name: str, strays: pd.Series) -> str:
     )
 
 
-def is_mostly_numbers(values: Floats, strays: pd.Series) -> bool:
+def _is_mostly_numbers(values: Floats, strays: pd.Series) -> bool:
     """Whether a column with these results of `as_numbers` was meant to be numeric."""
     with_commas = _has_decimal_comma(strays).sum()
     return bool(np.sum(~np.isnan(values)) + with_commas >= len(strays) - with_commas)
@@ -95,17 +177,17 @@ def _has_decimal_comma(cells: pd.Series) -> pd.Series:
     return cells.astype(str).str.fullmatch(r"(?i)[-+]?\d*,\d+(e[-+]?\d+)?")
 
 
-def has_id_name(name: str) -> bool:
+def _has_id_name(name: str) -> bool:
     """Whether a name is like ``id``, ``CaseID``, ``record no.`` or ``index``."""
     return bool(_ID_NAME.search(name_key(re.sub(r"(?<=[a-z])(?=I[Dd])", "_", name))))
 
 
-def looks_like_id(name: str, values: Floats, is_first: bool) -> bool:
+def _looks_like_id(name: str, values: Floats, is_first: bool) -> bool:
     """Whether whole numbers name rows or patients, and measure nothing."""
     values = values[~np.isnan(values)]
     if not _are_whole(values):
         return False
-    if has_id_name(name):
+    if _has_id_name(name):
         return True
     distinct, steps = len(np.unique(values)), np.diff(values)
     if distinct < 10:
@@ -117,7 +199,7 @@ def looks_like_id(name: str, values: Floats, is_first: bool) -> bool:
     return bool(in_order or is_first or np.ptp(values) < 1.25 * distinct)
 
 
-def restates(values: Floats, labels: Codes) -> bool:
+def _restates(values: Floats, labels: Codes) -> bool:
     """Whether a column is a coding of the label, also a finer or coarser one, or with few slips."""
     known = ~np.isnan(values)
     levels, codes = np.unique(values[known], return_inverse=True)
@@ -134,7 +216,7 @@ def restates(values: Floats, labels: Codes) -> bool:
     return False
 
 
-def separates(values: Floats, labels: Codes) -> bool:
+def _separates(values: Floats, labels: Codes) -> bool:
     """Whether no two classes overlap in this column."""
     known = ~np.isnan(values)
     values, labels = values[known], labels[known]
@@ -144,7 +226,7 @@ def separates(values: Floats, labels: Codes) -> bool:
     return bool(is_clean and changes.any())
 
 
-def could_be_id(values: Floats, patients: Codes | None) -> bool:
+def _could_be_id(values: Floats, patients: Codes | None) -> bool:
     """Whether whole numbers are different for every row, or one for each patient."""
     if not _are_whole(values):
         return False

@@ -55,11 +55,11 @@ def plan_study(
         )
     if not 0 <= seed < 2**32:
         raise ValueError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
-    inner_folds = min(5, _fewest_in_training(data, folds, repeats, seed))
+    inner_folds = min(10, _fewest_in_training(data, folds, repeats, seed))
     search = {"max_rows": SEARCH_ROWS, "max_columns": SEARCH_COLUMNS}
     methods = {
         **study1_methods(random_state=seed),
-        **study2_methods(seed, cv=inner_folds, subset_cv=inner_folds, **search),
+        **study2_methods(seed, cv=inner_folds, subset_cv=min(5, inner_folds), **search),
         **baseline_methods(seed),
     }
     if method is not None:

@@ -150,7 +150,7 @@ def verdict(data: StudyData, plan: Plan, result: Evaluation, kept: str) -> list[
     task = f"{len(result.classes)} classes"
     if len(result.classes) == 2:
         negative = next(label for label in result.classes if label != data.positive)
-        task = f"{data.positive!r} from {negative!r}"
+        task = f"class {data.positive!r} from class {negative!r}"
     is_clear = chance.difference > 0 and chance.p_corrected_holm < 0.05
     p = _p_value(chance.p_corrected_holm)
     return [
@@ -163,11 +163,11 @@ def verdict(data: StudyData, plan: Plan, result: Evaluation, kept: str) -> list[
         f"It is not clearly ahead of: {', '.join(rivals)}."
         if rivals
         else "It is clearly ahead of every other method.",
-        *saved_model(plan, kept)[:1],
+        _saved_model(plan, kept),
     ]
 
 
-def saved_model(plan: Plan, kept: str) -> list[str]:
+def _saved_model(plan: Plan, kept: str) -> str:
     """What the saved model is, and how far its score can be believed."""
     if plan.method:
         choice = (
@@ -180,11 +180,7 @@ def saved_model(plan: Plan, kept: str) -> list[str]:
             "same scores, so its score is somewhat optimistic, and its interval does not allow "
             "for that. Confirm it on new patients."
         )
-    return [
-        choice,
-        "It was then fitted once more to all rows, so it cannot be tested on any of them. It may "
-        "hold feature values of those rows: share it as you would the table.",
-    ]
+    return choice
 
 
 def shortcuts(data: StudyData, plan: Plan, result: Evaluation) -> list[str]:

@@ -95,7 +95,7 @@ def study(
         raise ValueError("jobs must be 1 or more, or -1 for one worker on each core.")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        path = Path(table).absolute() if is_file else _as_file(table, scratch / "table.parquet")
+        path = Path(table).absolute() if is_file else _as_file(table, scratch / "the table")
         data = prepare_table(
             path, label, group, positive=positive, exclude=exclude, include=include
         )
