@@ -37,6 +37,7 @@ _MODULE_OF = {
     "robust_rank_aggregation": "selection.aggregation",
     # models
     "KNNOPFClassifier": "models.opf_knn",
+    "mass_classifier": "models.mass",
     "OPFClassifier": "models.opf",
     "OPFEnsembleClassifier": "models.ensemble",
     "RankFusionClassifier": "models.rank_fusion",

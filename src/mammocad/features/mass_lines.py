@@ -55,7 +55,7 @@ def zone_distances(spot: Spot) -> Floats:
 
 def find_lines(spot: Spot, distances_mm: Floats, scale_mm: float) -> Lines:
     """The direction and strength of lines about ``2 * scale_mm`` wide."""
-    step = max(scale_mm / 1.2, spot.radius / 64)  # bounds the patch of a very large spot
+    step = max(scale_mm / 1.2, spot.radius / 48)  # bounds the patch of a very large spot
     sigma, distances = max(scale_mm / step, 0.5), distances_mm / step
     patch = blur(spot.patch(step, int(distances.max()) + 6), sigma)
     across, down = derivative(patch, 1), derivative(patch, 0)
@@ -81,7 +81,6 @@ def spiculation_and_texture(spot: Spot) -> dict[str, float]:
         "spiculation_strong_side_fine": -weaker_half(-fine_sectors),
         "spiculation_ridges_margin": _radial_ridges(fine, MARGIN),
         "spiculation_ridges_far": _radial_ridges(fine, FAR),
-        "spiculation_ridges_inside": _radial_ridges(coarse, INSIDE),
         "spiculation_valleys_margin": _radial_valleys(fine, MARGIN),
         "spiculation_valleys_near": _radial_valleys(coarse, NEAR),
         "spiculation_valleys_far": _radial_valleys(medium, FAR),

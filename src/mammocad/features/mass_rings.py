@@ -28,6 +28,7 @@ _FROM_CENTRE = np.hypot(*np.mgrid[-40:41, -40:41])
 def convergence(spot: Spot) -> dict[str, float]:
     """How far gradients point at the centre, ring by ring."""
     fine, medium, coarse = spot.fine, spot.medium, spot.coarse
+    opposite = np.minimum(*np.split(_bands(fine.convergence)[:, :14], 2))
     return {
         "convergence_inner": average(medium.levelled[:, RINGS["inner"]]),
         "convergence_rim": average(medium.levelled[:, RINGS["rim"]]),
@@ -37,6 +38,7 @@ def convergence(spot: Spot) -> dict[str, float]:
         - average(fine.levelled[:, span(1.2, 2)]),
         "convergence_best_ring": float(_bands(medium.convergence).mean(axis=0).max()),
         "convergence_weak_side": weaker_half(_bands(fine.levelled).max(axis=1)),
+        "convergence_opposite": float(opposite.mean(axis=0).max()),
         "convergence_squared_rim": average(fine.convergence[:, RINGS["rim"]] ** 2) - 0.5,
     }
 
@@ -49,20 +51,25 @@ def _bands(values: Floats) -> Floats:
 
 def profile(spot: Spot) -> dict[str, float]:
     """How brightness falls from the centre, and how alike that is in all directions."""
-    levelled, medium, coarse = spot.levelled, spot.medium.size, spot.coarse.size
+    levelled, steepness = spot.levelled, spot.coarse.size
     disc = levelled[:, span(0, 1.4)]
     surround = np.sort(levelled[:, span(1.1, 1.8)], axis=None)
     drops = levelled[:, span(0, 0.6)].mean(axis=1) - levelled[:, RINGS["near"]].mean(axis=1)
-    round_ring, overall = spot.rays.std(axis=0), deviation(spot.rays[:, span(0, 1.6)])
+    typical = middle(steepness)
     return {
         "profile_radial_share": deviation(disc.mean(axis=0)) ** 2 / (deviation(disc) ** 2 + TINY),
         "profile_rank": _share_below(surround, levelled[:, span(0, 0.7)][:, ::2]),
         "profile_drop": soft_ratio(average(drops), deviation(drops)),
-        "profile_unevenness_rim": log_ratio(average(round_ring[RINGS["rim"]]), overall),
-        "profile_unevenness_far": log_ratio(average(round_ring[RINGS["far"]]), overall),
-        "profile_steepness_inner": log_ratio(average(medium[:, RINGS["inner"]]), middle(medium)),
-        "profile_steepness_far": log_ratio(average(coarse[:, RINGS["far"]]), middle(coarse)),
+        "profile_unevenness_inner": _unevenness(levelled, RINGS["inner"]),
+        "profile_unevenness_far": _unevenness(spot.rays, RINGS["far"]),
+        "profile_steepness_rim": log_ratio(average(steepness[:, RINGS["rim"]]), typical),
+        "profile_steepness_far": log_ratio(average(steepness[:, RINGS["far"]]), typical),
     }
+
+
+def _unevenness(rays: Floats, ring: slice) -> float:
+    overall = deviation(rays[:, span(0, 1.6)])
+    return log_ratio(average(rays[:, ring].std(axis=0)) + 0.01 * overall, overall)
 
 
 def _share_below(ordered: Floats, values: Floats) -> float:
@@ -75,7 +82,6 @@ def margin(spot: Spot) -> dict[str, float]:
     on_edge, outside = (np.arange(N_RAYS), spot.edge), span(1.2, 2)
     fine, medium = spot.fine.inward[on_edge], spot.medium.inward[on_edge]
     straight = straightened(spot)
-    contrast, fall = _contrast(straight), straight.mean(axis=0)
     return {
         "margin_strength_fine": soft_ratio(middle(fine), middle(spot.fine.size[:, outside])),
         "margin_strength_medium": soft_ratio(middle(medium), middle(spot.medium.size[:, outside])),
@@ -86,8 +92,7 @@ def margin(spot: Spot) -> dict[str, float]:
         "margin_sharpness": soft_ratio(
             average(fine), abs(average(medium)) + 0.2 * abs(average(fine))
         ),
-        "margin_contrast": soft_ratio(contrast, deviation(straight[:, span(1.2, 1.5)])),
-        "margin_tail": soft_ratio(float(fall[23] - fall[29]), abs(contrast) + 0.1),
+        "margin_contrast": soft_ratio(_contrast(straight), deviation(straight[:, span(1.2, 1.5)])),
     }
 
 
@@ -123,13 +128,16 @@ def context(spot: Spot) -> dict[str, float]:
     tissue = around & (wide >= dark + 0.25 * max(min(bright, core) - dark, 0))
     blobs = blur(wide, 0.55 * radius) - blur(wide, 0.88 * radius)
     clutter = middle(np.abs(wide - blur(wide, 1.5))[tissue])
+    straight, levels = straightened(spot), wide[tissue]
+    contrast, base = _contrast(straight), average(straight[:, span(1.2, 1.5)])
     # Where most of the surround is air or saturated, its median response is nothing.
     floor = 1e-3
     return {
-        "context_rank": average(wide[tissue] < core - 10 * TINY),
+        "context_contrast": soft_ratio(10 * contrast, bright - dark + floor),
+        "context_base": soft_ratio(base - middle(levels), deviation(levels) + floor),
         "context_peak": soft_ratio(3 * (core - bright), bright - dark + floor),
         "context_blob": soft_ratio(
             float(blobs[_CONTEXT_HALF, _CONTEXT_HALF]), middle(np.abs(blobs[around])) + floor
         ),
-        "context_clutter": soft_ratio(_contrast(straightened(spot)), 5 * clutter + floor),
+        "context_clutter": soft_ratio(contrast, 5 * clutter + floor),
     }
