@@ -44,7 +44,7 @@ class Search(NamedTuple):
 
 @kernel
 def _measure(
-    metric: int, query: Floats, columns: Floats, start: int, stop: int, out: Floats
+    metric: int, query: Floats, columns: Floats, start: int | np.intp, stop: int, out: Floats
 ) -> None:
     """Distances from ``query`` to ``columns[:, start:stop]``."""
     first, count = uint64(start), uint64(stop - start)  # unsigned indices need no wraparound test
@@ -122,7 +122,7 @@ def prim(metric: int, rows: Floats, columns: Floats, ends: Indices, lengths: Flo
             for step in range(uint64(BLOCK)):
                 smallest = min(smallest, bits[uint64(block * BLOCK) + step])
             least[block] = np.int64(smallest).view(np.float64)
-        _measure(metric, rows[newest], columns, 0, left, fresh)
+        _measure(metric, rows[newest], columns, np.intp(0), left, fresh)  # a literal compiles twice
         shortest = np.inf
         for block in range((left + BLOCK - 1) // BLOCK):
             first, hits = uint64(block * BLOCK), uint64(0)

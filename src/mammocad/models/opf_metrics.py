@@ -5,7 +5,6 @@ square), so several metrics share a kernel, and no rounding of a root can create
 """
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from mammocad.models import opf_kernels
 from mammocad.models.opf_kernels import Floats
@@ -44,7 +43,8 @@ def prepare(X: Floats, metric: str, training: bool = False) -> Floats:
     elif metric == "cosine":
         # A row of zeros has no direction; an axis of its own puts it at right angles to the rest.
         largest = np.abs(X).max(axis=1, keepdims=True)
-        X = normalize(np.hstack([X / np.where(largest > 0, largest, 1), largest == 0]))
+        X = np.ascontiguousarray(np.hstack([X / np.where(largest > 0, largest, 1), largest == 0]))
+        X /= np.linalg.norm(X, axis=1, keepdims=True)
     # Read-only arrays would be compiled for separately.
     return np.require(X, np.float64, ["C", "W"])
 

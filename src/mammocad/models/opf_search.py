@@ -79,12 +79,10 @@ def answer(metric: int, rows: Floats, tree: Tree, search: Search, todo: Indices)
         share = descend(trial) / (len(trial) * len(rows))
         mirror = own and 2 * len(todo) > len(rows)
         if not _tree_is_quicker(share * (1 + mirror), n_features):
-            left = (
-                search_own_products(rows, search, tree)
-                if mirror
-                else search_products(rows, search, todo)
-            )
-            todo = np.intersect1d(left, todo)
+            if mirror:
+                todo = np.intersect1d(todo, search_own_products(rows, search, tree))
+            else:
+                todo = search_products(rows, search, todo)
             if not len(todo):
                 return
     # Neighbouring queries visit the same leaves, which then stay in the processor's cache.

@@ -43,13 +43,8 @@ def by_boruvka(metric: int, rows: Floats) -> tuple[Indices, Floats]:
     n, k = len(rows), min(LISTED_NEIGHBOURS, len(rows) - 1)
     tree, numbers, no_costs = build_tree(rows, LEAF_SIZE), np.arange(n), np.zeros(n)
     values, found = np.empty((n, k)), np.empty((n, k), np.intp)
-    answer(
-        metric,
-        rows,
-        tree,
-        Search(rows, numbers, numbers, np.full(n, np.inf), no_costs, values, found),
-        numbers,
-    )
+    search = Search(rows, numbers, numbers, np.full(n, np.inf), no_costs, values, found)
+    answer(metric, rows, tree, search, numbers)
     # A copy of an earlier row loses every tie to it, so it need never be searched again.
     is_copy = (values[:, 0] == 0) & (found[:, 0] < numbers)
     is_copy[is_copy] = (rows[is_copy] == rows[found[is_copy, 0]]).all(axis=1)
