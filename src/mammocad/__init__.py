@@ -37,6 +37,7 @@ _MODULE_OF = {
     "robust_rank_aggregation": "selection.aggregation",
     # models
     "KNNOPFClassifier": "models.opf_knn",
+    "MassDetector": "models.detector",
     "mass_classifier": "models.mass",
     "OPFClassifier": "models.opf",
     "OPFEnsembleClassifier": "models.ensemble",
@@ -50,6 +51,9 @@ _MODULE_OF = {
     # workflows
     "predict": "workflows.predict",
     "prepare_table": "workflows.prepare",
+    "detect": "workflows.detect",
+    "load_detector": "workflows.detect",
+    "train_detector": "workflows.train_detector",
     "reproduce": "workflows.reproduce",
     "study": "workflows.study",
     "sweep": "workflows.sweep",

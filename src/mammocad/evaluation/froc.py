@@ -116,9 +116,9 @@ def detection_scores(
             measure(np.bincount(random.randint(n, size=n), minlength=n)[patients])
             for _ in range(n_resamples)
         ]
+        value = measure(np.ones(len(films), np.intp))
     low, high = np.nanpercentile(draws, [2.5, 97.5], axis=0)
     names = [f"sensitivity_at_{rate:g}" for rate in rates] + list(contrasts)
-    value = measure(np.ones(len(films), np.intp))
     return pd.DataFrame({"measure": names, "value": value, "low": low, "high": high})
 
 

@@ -6,6 +6,18 @@ import pandas as pd
 
 from mammocad.imaging.standard import PIXEL_MM, StandardFilm, skin_distance
 
+_FAMILIES = {
+    "size": ("log_radius",),
+    "convergence": ("convergence", "convergence_larger", "convergence_smaller"),
+    "brightness": ("brightness_rank",),
+    "the whole film": ("crowding", "film_convergence", "film_density"),
+    "position": (
+        *("skin_distance", "chest_distance", "pectoral_distance", "nipple_distance"),
+        *("skin_clearance", "border_clearance", "depth", "height"),
+    ),
+}
+CONTEXT_FAMILIES = {name: family for family, names in _FAMILIES.items() for name in names}
+
 
 def context_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame:
     """Position and standing of each candidate. docs/detection.md lists the columns.

@@ -52,7 +52,7 @@ def convergence_map(film: StandardFilm, radius: float) -> Floats:
     return inside * _RADIUS_PIXELS * (-(xx + yy) - 0.6 * np.sqrt((xx - yy) ** 2 + (xy + yx) ** 2))
 
 
-def find_candidates(film: StandardFilm, count: int = 60) -> pd.DataFrame:
+def find_candidates(film: StandardFilm, count: int = 48) -> pd.DataFrame:
     """The ``count`` strongest peaks of convergence over all sizes, strongest first.
 
     Returns
@@ -101,5 +101,6 @@ def _peaks(film: StandardFilm, radius: float) -> NDArray[np.float64]:
     x = columns + vertex(padded[rows + 1, columns], padded[rows + 1, columns + 2])
     y = rows + vertex(padded[rows, columns + 1], padded[rows + 2, columns + 1])
     scale_y, scale_x = np.divide(film.pixels.shape, response.shape)
-    x, y = (x + 0.5) * scale_x - 0.5, (y + 0.5) * scale_y - 0.5
+    x = np.clip((x + 0.5) * scale_x - 0.5, 0, film.pixels.shape[1] - 1)
+    y = np.clip((y + 0.5) * scale_y - 0.5, 0, film.pixels.shape[0] - 1)
     return np.column_stack([x, y, np.full(len(peak), radius), peak])

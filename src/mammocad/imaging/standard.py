@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mammocad.imaging.breast import breast_mask
+from mammocad.imaging.grey import as_picture
 from mammocad.imaging.pectoral import pectoral_mask
 
 PIXEL_MM = 0.4
@@ -48,18 +49,18 @@ def standard_film(image: ArrayLike, spacing: Spacing) -> StandardFilm:
     >>> film.step  # its chest wall was on the right
     (-1.0, 1.0)
     """
-    image = np.asarray(image)
+    image = as_picture(image)
     size = _standard_size(image, spacing)
     step_x, step_y = image.shape[1] / size[0], image.shape[0] / size[1]
-    method = cv2.INTER_AREA if min(step_x, step_y) >= 1 else cv2.INTER_LINEAR
-    pixels = cv2.resize(image.astype(np.float32), size, interpolation=method)
+    # OpenCV averages over areas only if neither side grows.
+    reduced = np.minimum(size, image.shape[::-1]).tolist()
+    pixels = cv2.resize(image.astype(np.float32), reduced, interpolation=cv2.INTER_AREA)
+    pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
     darkest, brightest = pixels.min(), pixels.max()
-    if not np.isfinite([darkest, brightest]).all():
-        raise ValueError("The image holds missing or infinite values.")
     if darkest == brightest:
         raise ValueError("The image is blank: every pixel has the same value.")
     pixels = (pixels - darkest) / (brightest - darkest)
-    breast = breast_mask(np.rint(255 * pixels).astype(np.uint8))
+    breast = breast_mask(pixels)
     left, top, width, height = cv2.boundingRect(breast.astype(np.uint8))
     if min(width, height) * PIXEL_MM < SIDE_LIMITS_MM[0] / 2:
         raise ValueError("No breast was found. Is this a whole mammogram, with tissue bright?")
@@ -87,8 +88,6 @@ def skin_distance(breast: NDArray[np.bool_]) -> NDArray[np.float32]:
 
 
 def _standard_size(image: NDArray[np.generic], spacing: Spacing) -> tuple[int, int]:
-    if image.ndim != 2:
-        raise ValueError(f"Expected a 2-D grey image, got shape {image.shape}.")
     if spacing is None or np.shape(spacing) not in ((), (2,)):
         raise ValueError(f"spacing must be a pixel's size in mm, or (x, y) sizes, not {spacing}.")
     width, height = np.asarray(spacing, dtype=float) * image.shape[::-1]
