@@ -11,7 +11,7 @@ import pandas as pd
 from mammocad.evaluation.labels import positive_class
 from mammocad.io.tables import read_table
 from mammocad.workflows.columns import choose_features, find_column, listed
-from mammocad.workflows.patients import cleaned, copied_rows, patient_cautions, patient_column
+from mammocad.workflows.grouping import cleaned, copied_rows, patient_cautions, patient_column
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS, MAX_CLASSES = 50_000, 25_000, 10_000_000, 20
 
