@@ -45,7 +45,7 @@ def train_network(
     return weights
 
 
-def network_outputs(weights: list[Singles], X: Floats) -> Floats:
+def network_outputs(weights: list[Singles], X: Floats) -> NDArray[Any]:
     """Each row's score for each class, before the softmax."""
     first, second = weights
     return np.maximum(X @ first[:, :-1].T + first[:, -1], 0) @ second[:, :-1].T + second[:, -1]
