@@ -170,6 +170,12 @@ def test_patient_pattern_on_names_and_columns(study):
     assert table["patient"].tolist() == ["a", "b", "c"]
 
 
+def test_rois_of_one_image_stay_together_without_a_patient_column(study):
+    table = extract_features(read_table(study).drop(columns="patient"), images=study.parent)
+    assert table["patient"].tolist() == ["b.png", "a.png", "b.png", "c.png"]
+    assert extract_features(study.parent)["patient"].isna().all()
+
+
 def test_patient_pattern_joins_views_whose_ids_differ(shared):
     files = sorted((shared / "data/dicom").glob("Mass-*.dcm"))
     assert "its own patient id" in extract_features(files).attrs["notes"][-1]

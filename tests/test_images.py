@@ -195,6 +195,14 @@ def test_views_share_a_pseudonym_and_no_header_detail_is_written(tmp_path, monke
     assert not any(b"SECRET" in path.read_bytes() for path in written)
 
 
+def test_a_gap_in_the_patient_column_does_not_split_a_patient(tmp_path):
+    for name, patient in zip("abc", "112", strict=True):
+        save_dicom(tmp_path / name, PICTURE, PatientID=patient)
+    (tmp_path / "list.csv").write_text("image,patient\na,7\nb,\nc,")
+    patients = extract_features(tmp_path / "list.csv")["patient"]
+    assert patients.tolist() == [7, 7, images.pseudonym("2")]
+
+
 def test_pseudonyms_stay_the_same_from_release_to_release():
     assert images.pseudonym("8NM1") == "patient-ae2aa81e5d4c"
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from mammocad.io.images import is_image
 from mammocad.io.tables import KEY_COLUMNS, name_key, read_table
 from mammocad.io.values import unify_spelling
 
-Source = str | Path | Sequence[str | Path] | pd.DataFrame
+Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 
 GEOMETRY = ("x", "y", "radius", "width", "height", "spacing_x_mm", "spacing_y_mm")
 PATH_COLUMNS = ("path", "mask_path")
@@ -187,7 +188,7 @@ def _standard_names(table: pd.DataFrame, origin: str, notes: list[str]) -> pd.Da
     if "image" not in keys:
         raise ValueError(
             f"{origin} needs a column 'image' with the file names. Its columns are "
-            f"{list(table.columns[:12])}."
+            f"{list(table.columns[:20])}."
         )
     if repeated := [name for name in known if keys.count(name) > 1]:
         raise ValueError(f"{origin} has more than one column {repeated[0]!r}. Rename one.")

@@ -117,7 +117,8 @@ def film_folder(path: str | Path) -> Path:
         if film := min(folder.glob(pattern), default=None):
             return film.parent
     raise FileNotFoundError(
-        f"No mini-MIAS films (mdb001.pgm, ...) at {path}. `mammocad fetch` downloads them."
+        f"No mini-MIAS films (mdb001.pgm, ...) at {path}. Give their folder or archive as "
+        "--images; `mammocad fetch` downloads them."
     )
 
 

@@ -17,7 +17,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from mammocad.io import mias
-from mammocad.io.images import check_bits, image_bytes, patient_in, pseudonym
+from mammocad.io.images import check_bits, image_bytes
 from mammocad.io.locations import cache_folder
 from mammocad.io.manifest import GEOMETRY, PATH_COLUMNS, Source, is_whole_mias, read_manifest
 from mammocad.io.output import check_output, whole_file, write_table
@@ -25,6 +25,7 @@ from mammocad.io.results import versions
 from mammocad.io.tables import FORMAT_VERSION, KEY_COLUMNS, file_hash, record_path
 from mammocad.jobs import run_tasks
 from mammocad.workflows.measure import FEATURE_SETS, Task, code_hash, measure
+from mammocad.workflows.patients import find_patients, settle_unknown_patients
 
 _ROIS_A_TASK, _MASKS_A_TASK = 200, 4  # bound a task's memory, and the work that a kill loses
 
@@ -112,15 +113,21 @@ def extract_features(
             gathered.add(result)
 
     table = _identifying_columns(manifest)
-    table["patient"] = _patients(table, gathered, patient_pattern)
+    table["patient"] = find_patients(table, gathered.patients, patient_pattern)
+    if patient_pattern:
+        for row, image in table["image"][table["patient"].isna()].items():
+            cause = f"{image}: --patient-pattern {patient_pattern} finds no patient."
+            gathered.failures.setdefault(row, cause)
     failures = [f"row {row + 1}, {cause}" for row, cause in sorted(gathered.failures.items())]
     if len(failures) == len(manifest):
-        raise ValueError(f"Nothing could be measured.\n{_first_lines(failures)}")
+        hint = " If the images are elsewhere, give --images." * ("no such file" in failures[0])
+        raise ValueError(f"Nothing could be measured.{hint}\n{_first_lines(failures)}")
     table = pd.concat([table, pd.DataFrame(gathered.values, columns=gathered.names)], axis=1)
     table = table.drop(index=list(gathered.failures)).reset_index(drop=True)
     for note, rows in sorted(gathered.notes.items()):
         notes.append(f"{len(rows)} row(s), such as {manifest['image'][min(rows)]}, {note}.")
-    table.attrs = {"notes": notes + _notes_on_patients(table), "failures": failures}
+    table["patient"] = settle_unknown_patients(table, notes)
+    table.attrs = {"notes": notes, "failures": failures}
     if output is not None:
         _save(table, Path(output), settings)
     if failures:
@@ -245,25 +252,6 @@ def _identifying_columns(manifest: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _patients(table: pd.DataFrame, gathered: _Gathered, pattern: str | None) -> pd.Series:
-    if pattern is None and table["patient"].notna().all():
-        return table["patient"]
-    # Where headers name some patients, file names must lead to the same pseudonyms.
-    disguise = pseudonym if any(gathered.patients) else str
-    patients = []
-    for row, (image, given) in enumerate(zip(table["image"], table["patient"], strict=True)):
-        if pd.notna(given):
-            patient = patient_in(str(given), pattern) if pattern else given
-        else:
-            named = patient_in(str(image), pattern) if pattern else mias.patient_of(str(image))
-            patient = gathered.patients[row] or (named and disguise(str(named)))
-        if pattern and not patient:
-            cause = f"{image}: --patient-pattern {pattern} matches no patient id or file name."
-            gathered.failures.setdefault(row, cause)
-        patients.append(patient)
-    return pd.Series(patients, dtype=object).convert_dtypes()
-
-
 def _notes_on_rois(manifest: pd.DataFrame, feature_set: str) -> list[str]:
     marked = manifest.filter(["x", "mask"]).notna().any(axis=1)
     if feature_set == "film" and marked.any():
@@ -272,21 +260,6 @@ def _notes_on_rois(manifest: pd.DataFrame, feature_set: str) -> list[str]:
         return [
             f"{(~marked).sum()} row(s) have no ROI or mask and were measured whole. If they are "
             "one class, size alone will give that class away."
-        ]
-    return []
-
-
-def _notes_on_patients(table: pd.DataFrame) -> list[str]:
-    images = table.drop_duplicates("image")["patient"]
-    if len(images) > 1 and images.isna().any():
-        return [
-            f"{images.isna().sum()} image(s) have no patient. If a patient has several, give a "
-            "patient column or --patient-pattern, so that no split separates them."
-        ]
-    if len(images) > 1 and images.is_unique:
-        return [
-            "Every image has its own patient id. If ids differ by view, --patient-pattern "
-            "extracts the patient."
         ]
     return []
 

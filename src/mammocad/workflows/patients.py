@@ -1,93 +1,51 @@
-"""Which rows of a user's table belong together, and what is left in doubt."""
+"""Deciding which rows of a batch belong to one patient."""
 
-import re
-
-import numpy as np
 import pandas as pd
 
-from mammocad.io.tables import name_key
-from mammocad.io.values import unify_spelling
-
-# In order of preference. The last two are used only if rows share their values.
-_PATIENT_NAMES = (
-    "patient",
-    "(meta)?(patient|subject|participant)(id|no|nr|num|number|code|#)|pid|patid|mrn",
-    "(meta)?(patients?|subject|participant)(name)?",
-    "(meta)?(case|study|exam)?(id|no|number)|(meta)?case",
-    "(meta)?(image|film|file)(id|name|path|filepath)?",
-)
-_UNKNOWN = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
+from mammocad.io.images import patient_in, pseudonym
+from mammocad.io.mias import patient_of
 
 
-def _letters(name: object) -> str:
-    return re.sub(r"[_.]", "", name_key(name))
+def find_patients(
+    table: pd.DataFrame, from_headers: list[str | None], pattern: str | None
+) -> pd.Series:
+    """Each row's patient: from the ``patient`` column, else its header, else its file name."""
+    if pattern is None and table["patient"].notna().all():
+        return table["patient"]
+    images = table["image"].tolist()
+    # A gap in the column takes the name that another row gives the same patient or image.
+    stated = {
+        from_headers[row] or images[row]: name for row, name in table["patient"].dropna().items()
+    }
+    # Where headers name some patients, file names must lead to the same pseudonyms.
+    disguise = pseudonym if any(from_headers) else str
+    patients = []
+    for image, given, header in zip(images, table["patient"], from_headers, strict=True):
+        if pd.isna(given):
+            given = stated.get(header or image)
+        if given is not None:
+            patients.append(patient_in(str(given), pattern) if pattern else given)
+        else:
+            named = patient_in(str(image), pattern) if pattern else patient_of(str(image))
+            patients.append(header or (named and disguise(str(named))))
+    return pd.Series(patients, dtype=object).convert_dtypes()
 
 
-def patient_column(frame: pd.DataFrame, label: str) -> str | None:
-    """The column that best names each row's patient, if any does."""
-    keys = {name: _letters(name) for name in frame if name != label}
-    for rank, pattern in enumerate(_PATIENT_NAMES):
-        for name in (name for name, key in keys.items() if re.fullmatch(pattern, key)):
-            ids = cleaned(frame[name], [])
-            if ids.notna().any() if rank < 3 else 10 <= ids.nunique() < len(ids) == ids.count():
-                return name
-    return None
-
-
-def cleaned(column: pd.Series, notes: list[str]) -> pd.Series:
-    """Labels or ids with one spelling each, and NaN where they are unknown."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    text = column.astype("string").str.replace(r"\s+", " ", regex=True).str.strip()
-    return unify_spelling(text.mask(text.isin(_UNKNOWN)), notes)
-
-
-def patient_cautions(
-    frame: pd.DataFrame, X: pd.DataFrame, groups: pd.Series | None, label: str
-) -> list[str]:
-    """Why one patient might still be on both sides of a split."""
-    if groups is None:
-        cautions = [
-            "No patient column was found, so rows were taken as independent. If a patient has "
-            "several rows, the scores are too good: name the column of patients with --group."
-        ]
-        if copies := pd.util.hash_pandas_object(X, index=False).duplicated().sum():
-            cautions.append(
-                f"Rows with the same features as an earlier row: {copies:,}. If they are copies, "
-                "and not alike by chance, remove them."
-            )
-        return cautions
-    patient = patient_column(frame, label)
-    if patient and groups.groupby(cleaned(frame[patient], [])).nunique().max() > 1:
-        return [
-            f"Rows were grouped by {groups.name!r}, which lets rows with the same {patient!r} fall "
-            "on both sides of a split."
-        ]
-    if re.fullmatch(_PATIENT_NAMES[-1], _letters(groups.name)):
-        return [
-            "No patient column was found, so images were taken as independent, each with its rows "
-            "kept together. If a patient has several images, the scores are too good."
-        ]
-    has_images = "image" in frame and frame["image"].notna().all()
-    if groups.is_unique or (has_images and frame["image"].groupby(groups).nunique().max() == 1):
-        return [
-            f"Every {'image' if has_images else 'row'} has its own id in {groups.name!r}. If one "
-            "patient has several ids, such as one for each view, the scores are too good: "
-            "`mammocad features --patient-pattern` extracts the patient."
-        ]
-    return []
-
-
-def copied_rows(X: pd.DataFrame, y: pd.Series, groups: pd.Series | None) -> pd.Series:
-    """Rows that repeat another patient's features and label, unless chance could explain that."""
-    content = pd.util.hash_pandas_object(pd.concat([X, y], axis=1), index=False)
-    copies = content.duplicated()
-    if groups is not None:
-        copies &= groups != groups.groupby(content).transform("first")
-    if not copies.any():
-        return copies
-    # The pairs that would match if columns were independent. Coarse scores often do; texture never.
-    distinct = X[~content.duplicated()].to_numpy()
-    shares = (np.unique(column, return_counts=True)[1] / len(column) for column in distinct.T)
-    by_chance = len(X) ** 2 / 2 * np.prod([share @ share for share in shares])
-    return copies & (by_chance < 0.01)
+def settle_unknown_patients(table: pd.DataFrame, notes: list[str]) -> pd.Series:
+    """Keep the ROIs of one image together, and note where a split may still part a patient."""
+    patients, unknown = table["patient"], table["patient"].isna()
+    by_image = table.drop_duplicates("image")["patient"]
+    if len(by_image) > 1 and unknown.any():
+        notes.append(
+            f"{by_image.isna().sum()} image(s) have no patient. If a patient has several, give a "
+            "patient column or --patient-pattern, so that no split separates them."
+        )
+    elif len(by_image) > 1 and by_image.is_unique:
+        notes.append(
+            "Every image has its own patient id. If ids differ by view, --patient-pattern "
+            "extracts the patient."
+        )
+    if table["image"][unknown].is_unique:
+        return patients
+    notes.append("Rows of one image have one patient, so the image stands in for an unknown one.")
+    return patients.astype(object).mask(unknown, table["image"]).convert_dtypes()
