@@ -119,7 +119,7 @@ def _objection(
     gaps = np.isnan(values)
     if gaps.all():
         return EMPTY
-    if np.ptp(values[~gaps]) == 0:
+    if np.ptp(values[~gaps]) < 1 / LARGEST:
         return CONSTANT
     if forced:
         return None
