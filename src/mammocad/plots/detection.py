@@ -9,7 +9,18 @@ from matplotlib.patches import Ellipse
 from numpy.typing import NDArray
 
 from mammocad.imaging.standard import PIXEL_MM, Spacing, StandardFilm
-from mammocad.plots.style import CLASSES, GREEN, GREY, ORANGE, PURPLE, SKY, axes
+from mammocad.plots.style import (
+    ABNORMAL,
+    BLACK,
+    CLASSES,
+    GREEN,
+    GREY,
+    NORMAL,
+    ORANGE,
+    PURPLE,
+    SKY,
+    axes,
+)
 
 MARK, TRUTH = ORANGE, SKY
 _SHOWN_PIXELS = 1200
@@ -96,4 +107,66 @@ def plot_froc(curves: Mapping[str, pd.DataFrame], title: str = "", ax: Axes | No
     ax.minorticks_off()
     ax.grid(color=GREY, alpha=0.25)
     ax.legend(loc="lower right")
+    return ax
+
+
+def plot_arrows(
+    image: NDArray, along_x: NDArray, along_y: NDArray, title: str = "", ax: Axes | None = None
+) -> Axes:
+    """A small image under the arrows of a vector field, scaled so that the longest just fit.
+
+    Examples
+    --------
+    >>> len(plot_arrows(np.eye(20), *np.gradient(np.eye(20))).collections)
+    1
+    """
+    ax = plot_marks(image, 1.0, title=title, ax=ax)
+    rows, columns = np.indices(image.shape)[:, 2::5, 2::5]
+    arrows = along_x[rows, columns], along_y[rows, columns]
+    scale = np.hypot(*arrows).max() / 5
+    ax.quiver(columns, rows, *arrows, color=MARK, angles="xy", scale_units="xy", scale=scale)
+    return ax
+
+
+def plot_close_up(
+    image: NDArray[np.generic],
+    spacing: float,
+    centre: tuple[float, float],
+    marks: pd.DataFrame | None = None,
+    masses: pd.DataFrame | None = None,
+    title: str = "",
+    ax: Axes | None = None,
+) -> Axes:
+    """As ``plot_marks``, for the 80 mm around ``centre``, with that region's own grey range.
+
+    Examples
+    --------
+    >>> plot_close_up(np.eye(300), 1.0, (100, 100)).get_xlim()
+    (np.float64(60.0), np.float64(140.0))
+    """
+    ax = plot_marks(image, spacing, marks, masses, title, ax)
+    (x, y), half = centre, 40 / spacing
+    near = image[max(int(y - half), 0) : int(y + half), max(int(x - half), 0) : int(x + half)]
+    ax.images[0].set_clim(np.percentile(near, 10), near.max())
+    ax.set(xlim=(x - half, x + half), ylim=(y + half, y - half))
+    return ax
+
+
+def plot_film_scores(scores: pd.Series, labels: pd.Series, ax: Axes | None = None) -> Axes:
+    """Each film's score as a dot, in one row for each label, with the row's median.
+
+    Examples
+    --------
+    >>> plot_film_scores(pd.Series([0.1, 0.9]), pd.Series(["normal", "mass"])).get_xlabel()
+    "The film's score"
+    """
+    ax = axes(ax, (6, 3))
+    colours = {"normal": NORMAL, "other": GREY, "mass": ABNORMAL}
+    for row, (label, colour) in enumerate(colours.items()):
+        if len(values := scores[labels == label]):
+            spread = np.linspace(-0.3, 0.3, len(values))
+            ax.scatter(values, row + spread, s=10, color=colour, alpha=0.7, linewidths=0)
+            ax.vlines(values.median(), row - 0.4, row + 0.4, color=BLACK)
+    ax.set_yticks(range(3), ["normal", "other finding", "mass"])
+    ax.set(xlabel="The film's score", xlim=(-0.02, 1.02))
     return ax

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -105,7 +106,8 @@ def detect(
         if isinstance(result, str):
             failures.append(result)
             continue
-        marks, picture = result
+        marks, picture, remarks = result
+        notes += remarks
         tables.append(marks)
         if overlays is not None:
             with whole_file(Path(overlays, overlay_name(film.image))) as scratch:
@@ -161,10 +163,10 @@ def _check_outputs(
         check_output(folder / overlay_name(films[0].image), [])
 
 
-def _search(film: Film, detector: MassDetector, draw: bool) -> tuple[pd.DataFrame, bytes] | str:
-    """A film's marks and picture, or the reason why it has none."""
+def _search(film: Film, detector: MassDetector, draw: bool) -> Any:
+    """A film's marks, picture and notes, or the reason why it has none."""
     try:
-        pixels, spacing, _ = open_film(film)
+        (pixels, stated, _), spacing = open_film(film)
     except (ValueError, OSError) as error:
         return str(error)
     try:
@@ -173,7 +175,9 @@ def _search(film: Film, detector: MassDetector, draw: bool) -> tuple[pd.DataFram
         return f"{film.path}: {error}"
     picture = _overlay(pixels, spacing, marks, film.image) if draw else b""
     marks.insert(0, "image", film.image)
-    return marks.assign(film_score=marks["score"].max(), notice=NOTICE), picture
+    differs = stated is not None and not np.allclose(stated, spacing, rtol=0.05)
+    notes = [f"{film.image} states pixels of {stated} mm, but {spacing} was used."] * differs
+    return marks.assign(film_score=marks["score"].max(), notice=NOTICE), picture, notes
 
 
 def _overlay(pixels: NDArray[Any], spacing: Spacing, marks: pd.DataFrame, name: str) -> bytes:

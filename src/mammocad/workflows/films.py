@@ -2,15 +2,14 @@
 
 import math
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from mammocad.imaging.standard import Spacing
 from mammocad.io import mias
-from mammocad.io.images import load_image, read_mask
+from mammocad.io.images import LoadedImage, load_image, read_mask
 from mammocad.io.manifest import Source, read_manifest
 
 _NORMAL_LABELS = ("normal", "norm", "control", "healthy", "negative", "none", "no mass", "non-mass")
@@ -45,20 +44,21 @@ def list_films(
     return films, notes
 
 
-def open_film(film: Film, identify: bool = False) -> tuple[NDArray[Any], Spacing, str | None]:
-    """Pixels, pixel size (the manifest's, else the option's, else the header's) and pseudonym."""
+def open_film(film: Film, identify: bool = False) -> tuple[LoadedImage, Spacing]:
+    """The image, and its pixel size: the manifest's, else the option's, else the header's."""
     # The detector sets its own grey scale, so an undeclared bit depth cannot mislead it.
     loaded = load_image(film.path, bits=16, identify=identify)
     sizes = film.rows.reindex(columns=_SPACING).dropna(how="all").to_numpy(float)
     if not np.allclose(sizes, sizes[:1], rtol=0.01):
         raise ValueError(f"{film.path}: its rows need both {_SPACING}, and the same in each row.")
     spacing = (float(sizes[0, 0]), float(sizes[0, 1])) if len(sizes) else film.spacing
-    if spacing is None and loaded.spacing is None:
+    spacing = loaded.spacing if spacing is None else spacing
+    if spacing is None:
         raise ValueError(
             f"{film.path}: its pixel size is unknown. Give --spacing MM (spacing= in Python; 0.2 "
             "for mini-MIAS), or a manifest with the columns spacing_x_mm and spacing_y_mm."
         )
-    return loaded.pixels, spacing if spacing is not None else loaded.spacing, loaded.patient
+    return loaded, spacing
 
 
 def marked_masses(film: Film, shape: tuple[int, ...] | None = None) -> tuple[str, pd.DataFrame]:

@@ -114,7 +114,7 @@ def measure_films(
 def _measure(film: Film) -> Any:
     patient = _listed_patient(film)
     try:
-        pixels, spacing, pseudonym = open_film(film, identify=patient is None)
+        (pixels, _, pseudonym), spacing = open_film(film, identify=patient is None)
     except (ValueError, OSError) as error:
         return str(error)
     try:
