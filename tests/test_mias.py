@@ -152,7 +152,7 @@ def test_an_archive_is_checked_and_cached_by_content(cache, tmp_path, monkeypatc
     "text",
     [
         "mdb005 F CIRC B 477 133 30\nmdb216 D CALC M *NOTE 3*\nmdb003 D NORM ",
-        "A title\r\nMDB005;f;circ;b;477.0;133;30\r\n\r\nmdb216;D;CALC;M;;;\r\nmdb003;D;NORM;;;;",
+        "A title\r\nMDB005;f;circ;b;477.0;1.33e2;30\r\n\r\nmdb216;D;CALC;M;;;\r\nmdb003;D;NORM;;;;",
         "radius,y,x,s,class,bg,image\n30,133,477,B,CIRC,F,mdb005\n,,,M,CALC,D,mdb216\n,,,,NORM,D,mdb003",
     ],
 )
