@@ -204,7 +204,7 @@ def _fit_and_test(
     seconds = time.perf_counter() - start
     classes, outcomes = np.unique(y), {}
     for name, model in models.items():
-        if not np.array_equal(getattr(model, "classes_", None), classes):
+        if not np.array_equal(getattr(model, "classes_", []), classes):
             raise ValueError(f"{name} is not a classifier: its classes_ are not the sorted labels.")
         scores = class_scores(model, unseen)
         if scores.shape != (len(fold[1]), len(classes)) or np.isnan(scores).any():

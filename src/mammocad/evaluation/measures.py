@@ -60,10 +60,10 @@ def intervals(
     visits, visit = np.unique(held.split * stride + held.patient, return_inverse=True)
     found = {}
     for name, measure in measures.items():
-        influence = np.bincount(visit, measure.influence)
-        variance = np.sum(influence**2) / len(measure.per_split) * share
+        influence = np.bincount(visit, measure.influence).astype(float)
+        variance = float(np.sum(influence**2)) / len(measure.per_split) * share
         variance *= _overlap_factor(influence, visits % stride)
-        n_patients = np.count_nonzero(np.bincount(held.patient[measure.rows]))
+        n_patients = int(np.count_nonzero(np.bincount(held.patient[measure.rows])))
         found[name] = _wilson(float(measure.per_split.mean()), variance, n_patients)
     return found
 

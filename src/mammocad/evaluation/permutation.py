@@ -110,7 +110,7 @@ def _score(
 ) -> float:
     """`evaluate`'s score, without the tables and predictions that one measure does not need."""
     folds, (classes, truth) = outer_splits(y, groups, **settings), np.unique(y, return_inverse=True)
-    answers = []
+    answers: list[NDArray[Any]] = []
     for fold in folds:
         training, unseen = divide(X, y, groups, fold)
         model = fit_with_groups(estimator, *training)

@@ -38,7 +38,7 @@ def selection_stability(result: Evaluation) -> pd.DataFrame:
     n_splits, rows = len(result.folds), []
     for method, chosen in result.selections.groupby("method", sort=False):
         share = chosen.feature.value_counts().to_numpy() / n_splits
-        size = share.sum()
+        size = len(chosen) / n_splits
         by_chance = size * (1 - size / max(len(result.features), len(share)))
         stability = np.nan
         if n_splits > 1 and by_chance > 1e-9:

@@ -62,7 +62,8 @@ def study2_variants(
     >>> list(study2_variants(*load_iris(return_X_y=True), None, n_features=2, cv=2))[:5]
     ['SFS-SVM fusion', 'RRA', 'Majority vote', 'Mean rank', 'linear alone']
     """
-    whole = RankFusionClassifier(**{"list_length": n_features} | options).fit(X, y, groups)
+    options.setdefault("list_length", n_features)
+    whole = RankFusionClassifier(**options).fit(X, y, groups)
     lists, n_items = whole.selector_.rankings_, len(whole.selector_.columns_)
     orders = {_RULE_NAMES[rule]: fuse(lists, n_items).index for rule, fuse in AGGREGATIONS.items()}
     orders |= {f"{kernel} alone": order for kernel, order in lists.items()}

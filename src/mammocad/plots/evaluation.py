@@ -94,7 +94,7 @@ def plot_confusion(result: Evaluation, method: str | None = None, ax: Axes | Non
             colour = "white" if share > 0.6 else BLACK
             ax.text(column, row, f"{share:.0%}", ha="center", va="center", color=colour)
     names = [_short(label) for label in result.classes]
-    slant = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 24 else {}
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 24 else {}
     ax.set_xticks(range(n), names, parse_math=False, **slant)
     name_rows(ax, names)
     ax.set(xlabel="Predicted", ylabel="True")
@@ -107,7 +107,7 @@ def plot_selection(
 ) -> Axes:
     """The features that most splits chose, by default for the first method that selects."""
     selecting = result.selections.method.unique().tolist()
-    method = method or next(iter(selecting), None)
+    method = method or next(iter(selecting), "")
     if method not in selecting:
         raise ValueError(f"Choose a method that selects features; those here are {selecting}.")
     table = selection_frequency(result)
@@ -126,8 +126,7 @@ def plot_permutations(test: Permutations, ax: Axes | None = None) -> Axes:
     ax.hist(test.null, bins=15, color=GREY, label="Labels swapped between patients")
     ax.axvline(test.score, color=HONEST, linewidth=2, label=f"Real labels, p = {test.p_value:.2g}")
     ax.set(xlabel=measure_title(test.measure), ylabel="Permutations")
-    ax.margins(y=0.35)
-    ax.legend(loc="upper left")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return ax
 
 

@@ -1,15 +1,26 @@
 """Pictures that set our reruns of the two studies beside the papers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
+from numpy.typing import NDArray
 
 from mammocad.plots.evaluation import measure_title, name_rows
-from mammocad.plots.style import BLACK, GREY, HONEST, KERNELS, PUBLISHED, SHORTCUT, axes
+from mammocad.plots.style import (
+    ABNORMAL,
+    BLACK,
+    GREY,
+    HONEST,
+    KERNELS,
+    NORMAL,
+    PUBLISHED,
+    SHORTCUT,
+    axes,
+)
 
 
 def plot_flow(stages: Sequence[Sequence[str]], ax: Axes | None = None) -> Axes:
@@ -34,6 +45,27 @@ def plot_flow(stages: Sequence[Sequence[str]], ax: Axes | None = None) -> Axes:
     return ax
 
 
+def plot_graph(
+    points: NDArray,
+    abnormal: NDArray[np.bool_],
+    arcs: Iterable[Sequence[int]],
+    prototypes: Sequence[int] = (),
+    costs: Sequence[float] = (),
+    title: str = "",
+    ax: Axes | None = None,
+) -> Axes:
+    """Points in the plane, joined by ``arcs``, with prototypes ringed and costs written beside."""
+    ax = axes(ax, (3.5, 3.5))
+    ax.plot(*points[np.array(list(arcs), dtype=int).reshape(-1, 2)].T, color=GREY, linewidth=0.8)
+    ax.scatter(*points.T, s=70, c=np.where(abnormal, ABNORMAL, NORMAL), zorder=3)
+    ax.scatter(*points[list(prototypes)].T, s=220, c="none", edgecolors=BLACK, zorder=3)
+    for point, cost in zip(points, costs, strict=False):
+        ax.annotate(f"{cost:.2g}", point, (8, -12), textcoords="offset points", size=9)
+    ax.margins(0.2)
+    ax.set(title=title, aspect="equal", xticks=[], yticks=[])
+    return ax
+
+
 def plot_beside(published: pd.DataFrame, ours: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each hold-out's accuracy in percent, for each method (a column of both tables)."""
     ax = axes(ax, (7, 3.2))
@@ -46,7 +78,7 @@ def plot_beside(published: pd.DataFrame, ours: pd.DataFrame, ax: Axes | None = N
     ax.axvline(50, color=GREY, linestyle=":")
     name_rows(ax, published.columns)
     ax.set_xlabel("Accuracy of each hold-out, % (bar: mean; dotted: chance)")
-    ax.legend(loc="upper left")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return ax
 
 
@@ -58,8 +90,8 @@ def plot_errors_beside(
     others = iter(("-", "--", "-.", ":"))
     for name, curve in errors.items():
         colour = KERNELS.get(str(name).removeprefix("svm_"))
-        style = {"color": colour} if colour else {"color": BLACK, "linestyle": next(others)}
-        ax.plot(curve, linewidth=1.1, label=name, **style)
+        dashes = "-" if colour else next(others)
+        ax.plot(curve, color=colour or BLACK, linestyle=dashes, linewidth=1.1, label=name)
     ax.axhline(majority_error, color=GREY, linewidth=5, alpha=0.4, label='always "normal"')
     ax.plot(published.size_from, published.error, "D", color=PUBLISHED, label="published minima")
     ax.set(xlabel="Features taken from the fused list", ylabel="Hold-out error", ylim=(0, None))
@@ -77,8 +109,7 @@ def plot_ladder(ladder: pd.DataFrame, title: str = "", ax: Axes | None = None) -
     ax.hlines(rows[-1], ladder.low.iloc[-1], ladder.high.iloc[-1], color=HONEST, linewidth=2)
     for row, score in enumerate(scores):
         change = f" ({score - scores[row - 1]:+.3f})" if row else ""
-        place = {"transform": ax.get_yaxis_transform(), "va": "center", "size": 9}
-        ax.text(1.02, row, f"{score:.3f}{change}", **place)
+        ax.text(1.02, row, f"{score:.3f}{change}", transform=ax.get_yaxis_transform(), va="center")
     ax.axvline(0.5, color=GREY, linestyle=":")
     name_rows(ax, ladder.step)
     ax.set(xlim=(0.35, 1), title=title, xlabel="Score (dotted: chance, for balanced accuracy)")
