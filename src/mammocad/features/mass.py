@@ -2,10 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from mammocad.features import mass_lines, mass_rings
 from mammocad.features.mass_spot import unroll
+from mammocad.imaging.grey import as_picture
+from mammocad.imaging.roi import check_centre
 from mammocad.imaging.sampling import Pyramid
 
 MASS_FEATURES = (
@@ -124,12 +126,8 @@ def mass_feature_table(
     >>> mass_feature_table(np.zeros((99, 99)), x=[20, 70], y=[50, 50], radius=4, spacing=0.2).shape
     (2, 50)
     """
-    image = np.asarray(image)
-    if image.ndim != 2 or not image.size or image.dtype.kind not in "buif":
-        raise ValueError(
-            f"Expected a 2-D grey image of numbers, got shape {image.shape} and type {image.dtype}."
-        )
-    spots = _checked_spots(x, y, radius, image.shape)
+    image = as_picture(image)
+    spots = _checked_spots(x, y, radius, image)
     pyramid = Pyramid(image, _checked_spacing(spacing))
     values = np.array([_describe(pyramid, *spot) for spot in spots], dtype=float)
     return pd.DataFrame(values.reshape(-1, len(MASS_FEATURES)), columns=list(MASS_FEATURES))
@@ -146,7 +144,7 @@ def _describe(pyramid: Pyramid, x: float, y: float, radius: float) -> list[float
 
 
 def _checked_spots(
-    x: ArrayLike, y: ArrayLike, radius: ArrayLike, shape: tuple[int, ...]
+    x: ArrayLike, y: ArrayLike, radius: ArrayLike, image: NDArray[np.generic]
 ) -> list[tuple[float, float, float]]:
     columns = [np.asarray(values, dtype=float).ravel() for values in (x, y, radius)]
     if len({len(column) for column in columns} - {1}) > 1:
@@ -154,11 +152,7 @@ def _checked_spots(
     spots = list(zip(*(column.tolist() for column in np.broadcast_arrays(*columns)), strict=True))
     low, high = RADIUS_LIMITS_MM
     for across, down, size in spots:
-        if not (-0.5 <= across <= shape[1] and -0.5 <= down <= shape[0]):
-            raise ValueError(
-                f"The centre x={across:g}, y={down:g} is outside the image, which is {shape[1]} "
-                f"wide and {shape[0]} high. Give it in pixels from the top left."
-            )
+        check_centre(image, across, down)
         if not low <= size <= high:
             raise ValueError(
                 f"A radius of {size:g} mm is not between {low:g} and {high:g} mm. "

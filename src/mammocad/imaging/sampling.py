@@ -26,8 +26,6 @@ class Pyramid:
 
     def __init__(self, image: NDArray[np.generic], spacing: tuple[float, float]) -> None:
         low, high = image.min().item(), image.max().item()
-        if not np.isfinite([low, high]).all():
-            raise ValueError("The image holds NaN or infinite pixels. Replace them first.")
         pixels = np.subtract(image, low, dtype=np.result_type(image, np.float32), order="C")
         pixels /= (high - low) or 1
         self.levels = [pixels.astype(np.float32, copy=False)]
