@@ -47,6 +47,11 @@ def encode_classes(y: ArrayLike) -> tuple[NDArray[Any], Ints]:
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y has one class, {classes.tolist()[0]!r}; at least two are needed.")
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(classes):,} different labels, and the limit is {MAX_CLASSES} classes. "
+            "Is it an id or a measurement?"
+        )
     return classes, labels.astype(np.int64)
 
 
@@ -97,11 +102,8 @@ class Solver:
             if not (isinstance(value, Real) and 0 < float(value) <= 1e30):
                 raise ValueError(f"{name} must be above 0 and at most 1e30; got {value!r}.")
         n, n_classes = len(labels), labels.max() + 1
-        if n > MAX_ROWS or n_classes > MAX_CLASSES:
-            raise ValueError(
-                f"A kernel SVM takes at most {MAX_ROWS:,} rows and {MAX_CLASSES} classes; "
-                f"got {n:,} and {n_classes:,}."
-            )
+        if n > MAX_ROWS:
+            raise ValueError(f"A kernel SVM takes at most {MAX_ROWS:,} rows; got {n:,}.")
         self.kind, self.labels = _KERNELS[kernel][0], labels
         self.C, self.tol, self.max_iter = float(C), float(tol), int(max_iter)
         slots, places = min(n, CACHE_VALUES // n), min(n + 1, MAX_PIVOTED)
@@ -121,10 +123,10 @@ class Solver:
         """
         losses = np.full(len(weights), np.nan)
         doubt, n_iter = svm_solver.fit_folds(
-            Gram(self.kind, np.ascontiguousarray(columns), *self.cache),
+            Gram(self.kind, np.require(columns, requirements=["C", "W"]), *self.cache),
             self.basis,
             self.labels,
-            self.C * weights,
+            np.multiply(self.C, weights, order="C"),
             costs,
             np.full(1, svm_solver.FAR) if limit is None else limit,
             self.tol,
@@ -181,21 +183,25 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         self.classes_, labels = encode_classes(y)
         if np.abs(rows).max() > 1e15:
             raise ValueError("X has values beyond 1e15, which overflow a kernel. Standardise it.")
-        weights = len(rows) * row_shares(labels, np.arange(len(rows)))[None]
-        solver = Solver(self.kernel, labels, self.C, self.tol, self.max_iter)
-        fits = solver.fit_folds(rows.T.copy(), weights, np.zeros_like(weights))
-        if fits.doubt == 0:
+        weights = len(rows) * row_shares(labels, np.arange(len(rows)))
+        pairs = list(combinations(range(len(self.classes_)), 2))
+        betas, self.intercept_, fits = np.zeros((len(pairs), len(rows))), np.empty(len(pairs)), []
+        for pair, (first, second) in enumerate(pairs):
+            own = np.flatnonzero((labels == first) | (labels == second))
+            sides = (labels[own] == second).astype(np.int64)
+            solver = Solver(self.kernel, sides, self.C, self.tol, self.max_iter)
+            fits.append(solver.fit_folds(rows[own].T, weights[None, own], np.zeros((1, len(own)))))
+            betas[pair, own], self.intercept_[pair] = Dual(*solver.state[0]).beta, solver.biases[0]
+        if any(fit.doubt == 0 for fit in fits):
             warnings.warn(
                 f"The {self.kernel} SVM did not converge (max_iter={self.max_iter}). "
                 "Standardise X, lower C or raise max_iter.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        self.n_iter_ = fits.n_iter
-        betas = solver.state[:, Dual._fields.index("beta")]
+        self.n_iter_ = max(fit.n_iter for fit in fits)
         self.support_ = np.flatnonzero(betas.any(axis=0))
-        self.support_vectors_ = rows[self.support_]
-        self.dual_coef_, self.intercept_ = betas[:, self.support_], solver.biases
+        self.support_vectors_, self.dual_coef_ = rows[self.support_], betas[:, self.support_]
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:

@@ -11,7 +11,7 @@ low rank. Pivoting moves all the free ones, those strictly between their bounds,
 shortens the way: a fit counts as converged when SMO finds the conditions above met.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,7 @@ from mammocad.compiled import kernel
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-LINEAR, QUADRATIC, POLYNOMIAL, RBF, MLP = range(5)
+LINEAR, QUADRATIC, POLYNOMIAL, RBF, MLP = range(5)  # the first three by degree
 FAR = 1e200  # stands for infinity, which fastmath does not allow
 ZERO = 1e-9  # a smaller decision value is a tie, and goes to the second class as in LIBSVM
 INDEX_BITS = (1 << 20) - 1
@@ -134,7 +134,7 @@ def _settle(gram: Gram, dual: Dual, i: int, j: int) -> None:
 
 
 @inner
-def _key(value: float, index: int) -> int:
+def _key(value: float, index: int) -> Any:
     """An integer that sorts as a positive value does and ends in its index: a vectorised argmax."""
     return np.float64(value).view(np.int64) & ~INDEX_BITS | index
 
@@ -278,7 +278,7 @@ def _level(gram: Gram, dual: Dual, basis: Basis) -> int:
     """Gather the free rows, and give them one residual by Newton steps."""
     _, low, high, beta, _, residual = dual
     free, _, pull, _ = basis
-    size = np.int64(1)
+    size: Any = np.int64(1)  # a literal would compile each callee twice
     for k in range(len(beta)):
         if low[k] < beta[k] < high[k] and size < len(free):
             curvature = _aim(gram, basis, size, k)
@@ -358,7 +358,7 @@ def _balance(gram: Gram, dual: Dual) -> None:
         wanted = beta[i] - excess
         beta[i] = min(max(wanted, low[i]), high[i])
         excess = beta[i] - wanted
-    waiting = np.int64(-1)
+    waiting: Any = np.int64(-1)
     for k in range(len(beta)):
         if beta[k] != settled[k]:
             if waiting >= 0:
@@ -374,7 +374,9 @@ def _solve(
 ) -> tuple[bool, int]:
     """``head`` iterations of SMO, then pivoting and SMO by turns: convergence, and iterations."""
     _, low, high, beta, _, _ = dual
-    spent = 0
+    spent, rank = 0, 1.0  # rank bounds how many rows the basis can hold
+    for degree in range(1, gram.kind + 2):
+        rank *= 1 + len(gram.columns) / degree if gram.kind < RBF else len(beta)
     while True:
         converged, used = _smo(gram, dual, tol, min(head, max_iter - spent))
         spent += used
@@ -386,6 +388,7 @@ def _solve(
             return False, spent
         if converged or spent >= max_iter:
             return converged, spent
+        n_free = int(min(n_free, rank))
         if n_free > 8:  # SMO gets about the time that inverting the free rows' matrix would take
             converged, used = _smo(gram, dual, tol, min(n_free**2 // 16, max_iter - spent))
             spent += used

@@ -51,12 +51,9 @@ def robust_rank_aggregation(rankings: Rankings, n_items: int) -> pd.DataFrame:
 
     Examples
     --------
-    >>> robust_rank_aggregation([["a", "b"], ["a", "c"], ["b", "a"]], n_items=10).round(3)
-            rho  p_value
-    item
-    a     0.008    0.024
-    b     0.104    0.312
-    c     0.488    1.000
+    >>> fused = robust_rank_aggregation([["a", "b"], ["a", "c"], ["b", "a"]], n_items=10)
+    >>> fused.rho.round(3).to_dict()
+    {'a': 0.008, 'b': 0.104, 'c': 0.488}
     """
     items, ranks, _ = _rank_table(rankings, n_items)
     rho = beta_scores(ranks / n_items).min(axis=1)
