@@ -16,7 +16,7 @@ from mammocad.io.output import whole_file
 from mammocad.io.results import versions
 
 FORMAT_VERSION = 1
-MAX_UNPACKED_BYTES = 10**9
+MAX_UNPACKED_BYTES = 2 * 10**9  # above the largest forest that `study` can grow
 _HEADER = "mammocad.json"
 
 
@@ -81,7 +81,7 @@ def save_model(
         skops.io.dump(estimator, scratch, compression=zipfile.ZIP_DEFLATED)
         with zipfile.ZipFile(scratch, "a", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(_HEADER, json.dumps(header, indent=1))
-        _read_estimator(scratch, header, name=path)
+        _read_estimator(scratch, _read_header(scratch), name=path)
 
 
 def load_model(path: str | Path, kind: str = "classifier") -> SavedModel:

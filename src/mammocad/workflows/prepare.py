@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from mammocad.workflows.grouping import cleaned, copied_rows, patient_cautions, 
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS, MAX_CLASSES = 50_000, 25_000, 10_000_000, 20
 
-Table = str | Path | pd.DataFrame
+Table: TypeAlias = str | Path | pd.DataFrame
 
 
 @dataclass(repr=False)
