@@ -236,6 +236,16 @@ def test_one_class_and_identical_rows(forest):
     assert (forest.decision_function(test) > 0).all()
 
 
+@given(st.integers(0, 10**6), st.integers(1, 3))
+def test_scores_among_duplicates_are_each_classs_least_offer(seed, n_features):
+    X, y, test = problem(seed, 60, n_features, tied=True)
+    forest = OPFClassifier().fit(X, y)
+    offers = np.maximum(forest.costs_, cdist(test + 0.3, X))
+    inverse = np.transpose([1 / offers[:, y == label].min(axis=1) for label in forest.classes_])
+    expected = inverse / inverse.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(forest.predict_proba(test + 0.3), expected, atol=1e-8)
+
+
 @pytest.mark.parametrize("forest", FORESTS)
 def test_a_constant_column_changes_nothing(forest):
     X, y, test = problem(6)

@@ -28,6 +28,15 @@ def grow_forest(ends: Indices, lengths: Floats, labels: Indices) -> tuple[Floats
     return costs, predecessors
 
 
+def _repeats(rows: Floats, labels: Indices, zero_arcs: Indices) -> NDArray[np.bool_]:
+    """Rows that repeat an earlier one, label included. They never win, but each tie takes time."""
+    first, copies = zero_arcs[(rows[zero_arcs[:, 0]] == rows[zero_arcs[:, 1]]).all(axis=1)].T
+    original, repeats = np.arange(len(rows)), np.ones(len(rows), bool)
+    original[copies] = first
+    repeats[np.unique(original * len(rows) + labels, return_index=True)[1]] = False
+    return repeats
+
+
 class OPFClassifier(ClassifierMixin, BaseEstimator):
     """Optimum-Path Forest on the complete graph.
 
@@ -81,6 +90,8 @@ class OPFClassifier(ClassifierMixin, BaseEstimator):
         self.costs_ = distances(costs, self.metric)
         # Cheapest first: that is the tie rule, and it lets a search stop early.
         order = np.argsort(costs, kind="stable")
+        if self.metric != "precomputed" and not lengths.all():
+            order = order[~_repeats(rows, labels, self.spanning_tree_[lengths == 0])[order]]
         self._labels, self._raw_costs = labels[order], costs[order]
         self._rows = order[:, None].astype(float) if self.metric == "precomputed" else rows[order]
         return self
