@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike, NDArray
 
 from mammocad.plots.style import BLACK, CLASSES, GREY, OURS, PEER, RED, axes
@@ -77,9 +77,8 @@ def forest(X: Array, y: Array, predecessors: Array, ax: Axes | None = None, **ma
 def new_row(place: ArrayLike, conqueror: ArrayLike, label: int, ax: Axes) -> Axes:
     """Add a new row as a star, with a dashed line to the training row that takes it."""
     ax.plot(*np.transpose([place, conqueror]), "--", color=CLASSES[label])
-    ax.scatter(
-        *np.transpose([place]), s=260, c=CLASSES[label], marker="*", edgecolors=BLACK, zorder=5
-    )
+    across, up = np.asarray(place)
+    ax.scatter(across, up, s=260, c=CLASSES[label], marker="*", edgecolors=BLACK, zorder=5)
     return ax
 
 
@@ -101,10 +100,13 @@ def landscape(
     ax, X = axes(ax, (7.5, 3.2)), np.column_stack([x, densities])
     ax.vlines(x, 0, densities, GREY, lw=0.5)
     if predecessors is None:
-        points(X, y, notes=range(len(x)), ax=ax)
+        points(X, y, ax=ax)
     else:
         roots = np.flatnonzero(predecessors < 0)
-        forest(X, y, predecessors, ax, notes=range(len(x)), prototypes=roots)
+        forest(X, y, predecessors, ax, prototypes=roots)
+    for row, place in enumerate(X):
+        ax.annotate(str(row), place, (0, 10), textcoords="offset points", size=9, ha="center")
+    ax.margins(y=0.14)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(aspect="auto", yticks=[1, 500, 1000], xlabel="feature", ylabel="density")
     return ax
@@ -138,6 +140,8 @@ def times(seconds: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for (name, column), line in zip(seconds.iloc[:, :-1].items(), ("o-", "s--"), strict=False):
         ax.loglog(column.dropna(), line, color=PEER, label=name)
     ax.loglog(seconds.iloc[:, -1], "o-", color=OURS, label=seconds.columns[-1])
+    ax.set_xticks(seconds.index[::2], [f"{n:,}" for n in seconds.index[::2]])
+    ax.xaxis.set_minor_formatter(NullFormatter())
     ax.set(xlabel="training rows", ylabel="CPU seconds")
     ax.legend(frameon=False)
     return ax
