@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
+from nbformat import v4, write
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from typer.testing import CliRunner
 
@@ -192,6 +193,15 @@ def test_noise_is_not_called_a_finding():
     summary = " ".join(report.verdict(data, plan, result, plan.method))
     assert "not shown to be better" in summary
     assert "RBF SVM, as requested" in summary
+
+
+def test_warnings_of_the_run_reach_the_report(tmp_path):
+    text = "/a/svm.py:3: ConvergenceWarning: The <rbf> SVM did not converge.\n  warn(message)\n"
+    warned = v4.new_code_cell(outputs=[v4.new_output("stream", name="stderr", text=text * 2)])
+    write(v4.new_notebook(cells=[v4.new_markdown_cell("# A"), warned]), tmp_path / "a.ipynb")
+    page = report.report_html(tmp_path / "a.ipynb")
+    assert page.count("The &lt;rbf&gt; SVM did not converge.") == 1
+    assert "svm.py" not in page
 
 
 def saved(folder, table, label="finding", method="Logistic regression", **options):

@@ -17,6 +17,7 @@ from mammocad.workflows.plan import SEARCH_COLUMNS, SEARCH_ROWS, Plan
 from mammocad.workflows.prepare import StudyData
 
 _TITLES = {"auc": "AUC", "n_features": "Features kept"}
+_NO_GLYPH = "The plots' font lacks some letters of your names. The tables have them all."
 _REFERENCES = (
     "Kolde R, Laur S, Adler P, Vilo J (2012). Robust rank aggregation for gene list integration "
     "and meta-analysis. Bioinformatics 28(4), 573-580.",
@@ -84,9 +85,13 @@ def what_was_read(data: StudyData) -> list[str]:
         return [*sentences, "No class is the positive one: measures are averaged over the classes."]
     return [
         *sentences,
-        f"The positive class is {data.positive!r}: sensitivity is the share of it that is found. "
-        "--positive chooses another.",
+        f"The positive class is {data.positive!r}{_against_the_rest(data)}: sensitivity is the "
+        "share of it that is found. --positive chooses another.",
     ]
+
+
+def _against_the_rest(data: StudyData) -> str:
+    return ", against all others together" if data.y.nunique() > 2 else ""
 
 
 def _size(data: StudyData) -> str:
@@ -146,15 +151,15 @@ def verdict(data: StudyData, plan: Plan, result: Evaluation, kept: str) -> list[
     chance = compare(result, against=BASELINE).set_index("first").loc[kept]
     others = compare(result, against=kept)
     rivals = others["first"][(others.p_corrected_holm >= 0.05) | (others.difference > 0)].tolist()
-    role = "named beforehand" if plan.method else f"the best of {n} methods"
-    task = f"{len(result.classes)} classes"
+    role = "the requested method" if plan.method else f"the best of {n} methods"
+    task = f"{len(result.classes)} classes apart"
     if len(result.classes) == 2:
         negative = next(label for label in result.classes if label != data.positive)
         task = f"class {data.positive!r} from class {negative!r}"
     is_clear = chance.difference > 0 and chance.p_corrected_holm < 0.05
     p = _p_value(chance.p_corrected_holm)
     return [
-        f"The task is to tell {task}{' apart' * (len(result.classes) > 2)}, in {_size(data)}.",
+        f"The task is to tell {task}, in {_size(data)}.",
         f"{kept}, {role}, has a balanced accuracy of {scores.balanced_accuracy} and an AUC of "
         f"{scores.auc} on held-out rows, with 95% intervals in brackets.",
         f"That is {'' if is_clear else 'not shown to be '}better than always answering the "
@@ -210,7 +215,7 @@ def methods_paragraph(data: StudyData, plan: Plan, result: Evaluation) -> str:
         "Sensitivity, specificity and AUC were averaged over the classes, each against the rest."
     )
     if data.positive is not None:
-        measures = f"The positive class was {data.positive!r}."
+        measures = f"The positive class was {data.positive!r}{_against_the_rest(data)}."
     repeated = {1: "once", 2: "twice"}.get(plan.repeats, f"{plan.repeats} times")
     sentences = [
         f"We analysed {_size(data)}, by stratified {plan.folds}-fold cross-validation, run "
@@ -252,7 +257,8 @@ def report_html(notebook: str | Path) -> str:
     streams = (
         out.text for c in cells for out in c.get("outputs", []) if out.get("name") == "stderr"
     )
-    if found := sorted({text for s in streams for text in re.findall(r"\w+Warning: (.*)", s)}):
+    warned = (text for stream in streams for text in re.findall(r"\w+Warning: (.*)", stream))
+    if found := sorted({_NO_GLYPH if text.startswith("Glyph ") else text for text in warned}):
         shown = nbformat.v4.new_output("display_data", {"text/html": html(found[:10]).data})
         cells.append(nbformat.v4.new_markdown_cell("## Warnings of this run"))
         cells.append(nbformat.v4.new_code_cell(outputs=[shown]))
