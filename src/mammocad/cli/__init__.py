@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mammocad.cli import compendium, data, detection, study
+from mammocad.cli import compendium, data, detection, masses, study
 
 app = typer.Typer(
     help="Classical mammogram classification. For research, not for diagnosis.",
@@ -13,7 +13,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (compendium, data, study, detection):
+for module in (compendium, data, study, detection, masses):
     app.add_typer(module.commands)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,12 @@ from mammocad.io.values import unescape
 
 FORMAT_VERSION = 1
 _PACKAGES = ("mammocad", "numpy", "pandas", "scipy", "scikit-learn", "numba")
+_version = cache(version)
 
 
 def versions() -> dict[str, str]:
     """The versions of the packages that decide our numbers."""
-    return {name: version(name) for name in _PACKAGES}
+    return {name: _version(name) for name in _PACKAGES}
 
 
 def table_hash(table: Any) -> str:
