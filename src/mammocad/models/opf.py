@@ -28,6 +28,14 @@ def grow_forest(ends: Indices, lengths: Floats, labels: Indices) -> tuple[Floats
     return costs, predecessors
 
 
+def _is_plain(X: ArrayLike, y: ArrayLike) -> bool:
+    """Whether these are already a finite float64 table and an integer label for each row."""
+    if type(X) is not np.ndarray or type(y) is not np.ndarray or X.ndim != 2 or not X.size:
+        return False
+    typed = X.dtype == np.float64 and y.dtype.kind in "biu" and y.shape == X.shape[:1]
+    return typed and bool(np.isfinite(X).all())
+
+
 def _repeats(rows: Floats, labels: Indices, zero_arcs: Indices) -> NDArray[np.bool_]:
     """Rows that repeat an earlier one, label included. They never win, but each tie takes time."""
     first, copies = zero_arcs[(rows[zero_arcs[:, 0]] == rows[zero_arcs[:, 1]]).all(axis=1)].T
@@ -78,9 +86,9 @@ class OPFClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the prototypes and every training row's cost."""
-        rows, y = validate_data(self, X, y, dtype=np.float64)
-        # Integers are always valid, and checking them would take a tenth of a small fit.
-        if np.asarray(y).dtype.kind not in "biu":
+        is_plain = _is_plain(X, y)  # scikit-learn's checks would take half of a small fit
+        rows, y = validate_data(self, X, y, skip_check_array=is_plain, dtype=np.float64)
+        if not is_plain:
             check_classification_targets(y)
         rows = prepare(rows, self.metric, training=True)
         self.classes_, labels = np.unique(y, return_inverse=True)
