@@ -1,12 +1,13 @@
 """Resampling an image around a point, in millimetres, on squares and along rays."""
 
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+Floats = NDArray[Any]  # float32 throughout, which NumPy's stubs lose track of in arithmetic
 
 
 class Pyramid:

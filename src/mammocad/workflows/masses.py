@@ -26,6 +26,8 @@ _SPACING = ["spacing_x_mm", "spacing_y_mm"]
 def mass_table(name: str, variant: str = "mass", source: str | Path | None = None) -> pd.DataFrame:
     """A stored table of ROIs or, given ``source``, the same computed by `measure_masses`.
 
+    Its ``attrs["source"]`` says which, in a sentence to print.
+
     Parameters
     ----------
     name : {"mias", "cbis"}
@@ -33,11 +35,6 @@ def mass_table(name: str, variant: str = "mass", source: str | Path | None = Non
         As for `measure_masses`. mini-MIAS has its controls in the ``mass`` table.
     source : path, optional
         mini-MIAS, or a manifest.
-
-    Returns
-    -------
-    DataFrame
-        ``attrs["source"]`` is a sentence that says where it came from.
 
     Examples
     --------
