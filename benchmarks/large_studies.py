@@ -1,7 +1,8 @@
 """Time whole commands on large input: ``python benchmarks/large_studies.py [tall|wide|cbis]...``.
 
 ``cbis`` goes from the CBIS-DDSM masses to features, a report and predictions, and needs
-MAMMOCAD_SHARED. The other tables are synthetic, with ten informative columns.
+MAMMOCAD_SHARED. The other tables are synthetic, with ten weakly informative columns: too weak
+to be found among the wide table's 5,000, which therefore scores near chance.
 """
 
 import os

@@ -2,10 +2,12 @@ import json
 import pickle
 import zipfile
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
 import skops.io
+from sklearn.datasets import load_iris
 from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -13,6 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
+from mammocad import predict
 from mammocad.io import model_file
 from mammocad.io.model_checks import check_contents
 from mammocad.io.model_file import load_model, save_model
@@ -122,3 +125,11 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(model_file, "MAX_UNPACKED_BYTES", 100)
     with pytest.raises(ValueError, match="limit of 100 bytes"):
         load_model(path)
+
+
+@pytest.mark.parametrize("name", ["ensemble", "fusion", "forest"])
+def test_files_of_format_1_still_open(name):
+    """These stand for users' files: change the loader to suit them, and never write them anew."""
+    iris = load_iris(as_frame=True).frame
+    answers = predict(Path(__file__).parent / f"models/format1_{name}.skops", iris)
+    assert (answers.prediction == iris.target).mean() > 0.9

@@ -15,6 +15,7 @@ from mammocad.workflows.prepare import StudyData
 
 SEARCH_ROWS, SEARCH_COLUMNS = 300, 100
 MAX_SPLITS = 1000
+_REPEATS_UP_TO = {250: 5, 1000: 3, 5000: 2}  # rows: repeats
 _FEWEST_TO_TRAIN = 4  # patients of a class: 5 neighbours must be left in every inner fold
 
 
@@ -47,7 +48,7 @@ def plan_study(
     (5, 5, 8)
     """
     if repeats is None:  # a large table's score hardly depends on how it is split
-        repeats = 5 if len(data.X) <= 250 else 3 if len(data.X) <= 1000 else 2
+        repeats = next((n for rows, n in _REPEATS_UP_TO.items() if len(data.X) <= rows), 1)
     if folds < 2 or repeats < 1 or folds * repeats > MAX_SPLITS:
         raise ValueError(
             f"A study takes at least 2 folds and 1 repeat, and at most {MAX_SPLITS:,} splits in "
