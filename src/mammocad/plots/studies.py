@@ -1,22 +1,19 @@
 """Pictures that set our reruns of the two studies beside the papers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
-from numpy.typing import NDArray
 
 from mammocad.plots.evaluation import measure_title, name_rows
 from mammocad.plots.style import (
-    ABNORMAL,
     BLACK,
     GREY,
     HONEST,
     KERNELS,
-    NORMAL,
     PUBLISHED,
     SHORTCUT,
     axes,
@@ -42,27 +39,6 @@ def plot_flow(stages: Sequence[Sequence[str]], ax: Axes | None = None) -> Axes:
             ax.add_patch(FancyArrowPatch(*ends, arrowstyle="->", mutation_scale=10, color=GREY))
     ax.set(xlim=(-0.5, len(stages) - 0.5), ylim=(-tallest / 2, tallest / 2))
     ax.set_axis_off()
-    return ax
-
-
-def plot_graph(
-    points: NDArray,
-    abnormal: NDArray[np.bool_],
-    arcs: Iterable[Sequence[int]],
-    prototypes: Sequence[int] = (),
-    costs: Sequence[float] = (),
-    title: str = "",
-    ax: Axes | None = None,
-) -> Axes:
-    """Points in the plane, joined by ``arcs``, with prototypes ringed and costs written beside."""
-    ax = axes(ax, (3.5, 3.5))
-    ax.plot(*points[np.array(list(arcs), dtype=int).reshape(-1, 2)].T, color=GREY, linewidth=0.8)
-    ax.scatter(*points.T, s=70, c=np.where(abnormal, ABNORMAL, NORMAL), zorder=3)
-    ax.scatter(*points[list(prototypes)].T, s=220, c="none", edgecolors=BLACK, zorder=3)
-    for point, cost in zip(points, costs, strict=False):
-        ax.annotate(f"{cost:.2g}", point, (8, -12), textcoords="offset points", size=9)
-    ax.margins(0.2)
-    ax.set(title=title, aspect="equal", xticks=[], yticks=[])
     return ax
 
 
