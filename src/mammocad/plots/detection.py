@@ -54,7 +54,7 @@ def plot_marks(
         for spot in [] if table is None else table.to_dict("records"):
             x, y, radius = spot["x"], spot["y"], spot["radius"]
             size = 2 * radius * stretch, 2 * radius / stretch
-            ax.add_patch(Ellipse((x, y), *size, fill=False, color=colour, linestyle=line))
+            ax.add_patch(Ellipse((x, y), *size, fill=False, color=colour, ls=line, lw=1.4))
             if "score" in spot:
                 box = {"facecolor": "black", "alpha": 0.6, "pad": 1, "linewidth": 0}
                 label = ax.text(x, y - 1.1 * size[1] / 2, f"{spot['score']:.2f}", bbox=box)

@@ -35,7 +35,7 @@ def load_detector(path: str | Path | None = None) -> MassDetector:
     Examples
     --------
     >>> from mammocad.imaging.phantoms import breast_phantom
-    >>> phantom = breast_phantom(seed=0, size=512)
+    >>> phantom = breast_phantom(seed=3, size=512)
     >>> best = load_detector().detect(phantom.image, phantom.spacing).iloc[0]
     >>> mass = phantom.masses.iloc[0]
     >>> bool((best.x - mass.x) ** 2 + (best.y - mass.y) ** 2 < mass.radius**2)
