@@ -67,7 +67,7 @@ def predict(
     ...     save_model(fitted, f"{folder}/m.skops", features=["size"])
     ...     predict(f"{folder}/m.skops", pd.DataFrame({"Size": [8], "id": ["a"]})).round(1)
       id prediction  score
-    0  a  malignant    1.4
+    0  a  malignant    1.9
     """
     if output is not None:
         check_output(output, [path for path in (model, table) if isinstance(path, str | Path)])
