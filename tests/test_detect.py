@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pydicom
@@ -121,17 +125,42 @@ def test_training_from_a_manifest_and_testing_on_another(tmp_path, monkeypatch):
     assert set(scores.trained_on + scores.tested_on) == {"AA", "AB", "BA", "BB", "bothB"}
     assert load_result("detection_films", folder).masses.tolist() == [3] * 6 + [0] * 2
     assert str(tmp_path) not in (folder / "detection_scores.json").read_text()
-    marks = detect(tmp_path / "4.png", spacing=0.8, model=folder / "detector.skops")
+    marks = detect(tmp_path / "4.png", spacing=0.8, model=folder / "detector.npz")
     stored = load_result("detection_marks", folder).query("trained_on == 'A' and image == '4.png'")
     np.testing.assert_allclose(marks.score, stored.score, atol=1e-4)
     assert stored.mass.iloc[0] >= 0
 
 
-def test_the_shipped_model_is_small_and_holds_no_scikit_learn_object():
-    assert bundled("data", "results", "detector.skops").stat().st_size < 3_000_000
-    detector = load_detector()
-    for part in (*detector.screen_.values(), *detector.committee_.values()):
-        assert isinstance(part, np.ndarray | list | float)
+def test_a_saved_detector_gives_the_same_marks(films, tmp_path):
+    assert bundled("data", "results", "detector.npz").stat().st_size < 3_000_000
+    detector = load_detector().set_params(shortlist=7, max_marks=3)
+    detector.save(tmp_path / "mine")
+    marks = detect(films, spacing=0.8, model=tmp_path / "mine")
+    assert len(marks) == 6
+    pd.testing.assert_frame_equal(marks, detect(films, spacing=0.8, model=detector))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2}, "format 2.*Upgrade"),
+        ({"screen.mean": np.zeros(1)}, "damaged"),
+        ({"committee.bias": np.nan}, "damaged"),
+        ({"screen.features": np.array([Path("needs pickle")])}, "damaged"),
+    ],
+)
+def test_a_detector_file_that_is_not_sound_is_refused(change, message, tmp_path):
+    with np.load(bundled("data", "results", "detector.npz")) as shipped:
+        np.savez(tmp_path / "changed.npz", **(dict(shipped) | change))
+    with pytest.raises(ValueError, match=message):
+        load_detector(tmp_path / "changed.npz")
+
+
+def test_detecting_does_not_wait_for_scikit_learn_or_matplotlib():
+    code = (
+        "import sys, mammocad.workflows.detect; print({'sklearn', 'matplotlib'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 def test_the_stored_scores_follow_from_the_stored_marks():

@@ -15,7 +15,7 @@ from mammocad.imaging.pectoral import pectoral_mask
 from mammocad.imaging.phantoms import breast_phantom
 from mammocad.imaging.standard import StandardFilm, standard_film
 from mammocad.models import detector_networks
-from mammocad.models.detector import merge_marks
+from mammocad.models.detector_marks import merge_marks
 
 
 @pytest.fixture(scope="module")

@@ -91,7 +91,7 @@ def train_detector(
     )
     if len(scores):
         typer.echo(scores.round(3).to_string(index=False))
-    typer.echo(f"Wrote {output / 'detector.skops'} and its tables. {NOTICE}")
+    typer.echo(f"Wrote {output / 'detector.npz'} and its tables. {NOTICE}")
     _finish(scores.attrs)
 
 

@@ -137,16 +137,16 @@ def _fine_structure(film: StandardFilm, points: NDArray[np.complex64]) -> Column
         line *= inside * (xx + yy < 0) / (strength + typical_line / 2)
         maps = np.dstack([slope, line]).view(np.float32)
         sampled = _sample(maps, points, film).view(np.complex64)
-        slope, line = _zones(sampled[..., 0]), _zones(sampled[..., 1])
+        zone_slope, zone_line = _zones(sampled[..., 0]), _zones(sampled[..., 1])
         texture = _zones(_sample(blur(strength, 1), points, film)).mean(axis=2) / typical_line
-        radial = (line * _TURN.conj() ** 2).real
+        radial = (zone_line * _TURN.conj() ** 2).real
         outer = _sectors(radial[:, 2:].mean(axis=1))
         columns |= _named(f"{name}_texture", np.log(texture + 0.1))
         columns |= _named(f"{name}_radial_lines", radial.mean(axis=2), first=1)
-        columns |= _named(f"{name}_parallel_lines", np.abs(line.mean(axis=2)))
+        columns |= _named(f"{name}_parallel_lines", np.abs(zone_line.mean(axis=2)))
         columns[f"{name}_radial_lines_least"] = outer[:, :3].mean(axis=1)
         columns[f"{name}_radial_lines_most"] = outer[:, -3:].mean(axis=1)
         if name == "fine":
-            facing = slope * _TURN.conj()
+            facing = zone_slope * _TURN.conj()
             columns |= _named("fine_inflow", -facing.real.mean(axis=2))
     return columns

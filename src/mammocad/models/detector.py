@@ -2,23 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from mammocad.features import spots
-from mammocad.imaging.candidates import find_candidates, survivors
-from mammocad.imaging.standard import Spacing, standard_film
+from mammocad.imaging.standard import Spacing
+from mammocad.io.detector_file import DetectorWeights, write_detector
+from mammocad.models.detector_marks import MARK_COLUMNS, find_marks, merge_marks, shortlisted
 from mammocad.models.detector_networks import log_odds, train_committee
 
 _QUICK, _CLOSE = ("context_", "ring_"), ("film_", "mass_")
-_LEAST_APART_MM = 8
 
 
 class MassDetector(BaseEstimator):
@@ -136,14 +136,16 @@ class MassDetector(BaseEstimator):
         ``spacing`` is the pixel size in mm, or (x, y) sizes. Scores run from 0 to 1. Every film
         gets marks, normal ones too, and the best score is the film's own.
         """
+        return find_marks(self.weights(), image, spacing)
+
+    def save(self, path: str | Path) -> None:
+        """Write an ``.npz`` file for ``load_detector`` and ``mammocad detect --model``."""
+        write_detector(self.weights(), path)
+
+    def weights(self) -> DetectorWeights:
+        """What was learnt, as plain arrays."""
         check_is_fitted(self)
-        film = standard_film(image, spacing)
-        candidates = find_candidates(film, spots.N_CANDIDATES)
-        table = spots.quick_features(film, candidates)
-        passed = self.passes_screen(table.assign(image=0))
-        table = table[passed].join(spots.close_features(film, candidates[passed]))
-        marks = merge_marks(table[spots.PLACE].to_numpy(), log_odds(self.committee_, table))
-        return pd.DataFrame(marks[: self.max_marks], columns=["x", "y", "radius", "score"])
+        return DetectorWeights(self.screen_, self.committee_, self.shortlist, self.max_marks)
 
     def mark_candidates(self, table: pd.DataFrame) -> pd.DataFrame:
         """As ``detect``, for rows of ``candidate_table`` from many films, named in ``image``."""
@@ -151,36 +153,11 @@ class MassDetector(BaseEstimator):
         place, odds = table[spots.PLACE].to_numpy(), log_odds(self.committee_, table)
         films = table.groupby("image", sort=False).indices
         marks = [merge_marks(place[rows], odds[rows])[: self.max_marks] for rows in films.values()]
-        merged = pd.DataFrame(np.vstack(marks), columns=["x", "y", "radius", "score"])
+        merged = pd.DataFrame(np.vstack(marks), columns=MARK_COLUMNS)
         merged.insert(0, "image", np.repeat(list(films), [len(part) for part in marks]))
         return merged
 
     def passes_screen(self, table: pd.DataFrame) -> NDArray[np.bool_]:
         """True for the ``shortlist`` rows of each ``image`` that the first stage likes best."""
         check_is_fitted(self)
-        by_film = pd.Series(log_odds(self.screen_, table)).groupby(table["image"].to_numpy())
-        return np.asarray(by_film.rank(method="first", ascending=False) <= self.shortlist)
-
-
-def merge_marks(place: NDArray[np.float64], odds: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Merge one film's candidates (``PLACE`` columns, log odds) into rows of x, y, radius, score.
-
-    A candidate gives way to a better one if either holds the other's centre. The mark keeps the
-    better score, and its centre and size are means over concentric candidates, weighted by odds.
-
-    Examples
-    --------
-    >>> place = np.array([[50, 50, 10], [52, 50, 10], [90, 50, 10]], float)
-    >>> merge_marks(np.hstack([place, place]), np.array([0.0, 0.0, -9.0])).round(2).tolist()
-    [[51.0, 50.0, 10.0, 0.5], [90.0, 50.0, 10.0, 0.0]]
-    """
-    order = np.argsort(-odds, kind="stable")
-    place, odds = place[order], odds[order]
-    x, y, radius = place[:, 3:].T
-    apart = np.hypot(x - x[:, None], y - y[:, None])
-    kept = survivors(apart < np.maximum(np.maximum(radius, radius[:, None]), _LEAST_APART_MM))
-    concentric = apart < np.minimum(radius, radius[:, None])
-    weights = np.triu(concentric * np.exp(np.minimum(odds - odds[:, None], 0)))[kept]
-    weights /= weights.sum(axis=1, keepdims=True)
-    size = np.exp(weights @ np.log(place[:, 2]))
-    return np.column_stack([weights @ place[:, :2], size, expit(odds[kept])])
+        return shortlisted(self.screen_, table, self.shortlist)

@@ -147,7 +147,7 @@ def plot_close_up(
     ax = plot_marks(image, spacing, marks, masses, title, ax)
     (x, y), half = centre, 40 / spacing
     near = image[max(int(y - half), 0) : int(y + half), max(int(x - half), 0) : int(x + half)]
-    ax.images[0].set_clim(np.percentile(near, 10), near.max())
+    ax.images[0].set_clim(*np.percentile(near.astype(float), [10, 100]))
     ax.set(xlim=(x - half, x + half), ylim=(y + half, y - half))
     return ax
 

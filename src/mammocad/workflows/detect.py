@@ -6,22 +6,26 @@ import re
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from mammocad.imaging.standard import Spacing
+from mammocad.io.detector_file import DetectorWeights, read_detector
 from mammocad.io.locations import bundled
 from mammocad.io.manifest import Source
-from mammocad.io.model_file import load_model
 from mammocad.io.output import check_output, whole_file, write_table
 from mammocad.jobs import run_tasks
-from mammocad.models.detector import MassDetector
+from mammocad.models.detector_marks import find_marks
 from mammocad.workflows.films import Film, list_films, open_film
 
+if TYPE_CHECKING:  # it imports scikit-learn, which takes longer than searching a film
+    from mammocad.models.detector import MassDetector
+
 NOTICE = "For research, not for diagnosis."
+DECIMALS = {"x": 1, "y": 1, "radius": 1, "score": 6}
 SHOWN_SCORE = 0.1  # an overlay shows the best mark, and any others that reach this
 
 
@@ -29,7 +33,7 @@ class FilmsLeftOut(UserWarning):
     """Some films could not be used."""
 
 
-def load_detector(path: str | Path | None = None) -> MassDetector:
+def load_detector(path: str | Path | None = None) -> "MassDetector":
     """A detector that ``train_detector`` saved; by default the one trained on CBIS-DDSM.
 
     Examples
@@ -41,10 +45,11 @@ def load_detector(path: str | Path | None = None) -> MassDetector:
     >>> bool((best.x - mass.x) ** 2 + (best.y - mass.y) ** 2 < mass.radius**2)
     True
     """
-    path = bundled("data", "results", "detector.skops") if path is None else path
-    detector = load_model(path, kind="detector").estimator
-    if not isinstance(detector, MassDetector) or not hasattr(detector, "committee_"):
-        raise ValueError(f"{path} holds no trained MassDetector.")
+    from mammocad.models.detector import MassDetector
+
+    weights = _weights(path)
+    detector = MassDetector(shortlist=weights.shortlist, max_marks=weights.max_marks)
+    detector.screen_, detector.committee_ = weights.screen, weights.committee
     return detector
 
 
@@ -54,7 +59,7 @@ def detect(
     output: str | Path | None = None,
     images: str | Path | None = None,
     spacing: Spacing | None = None,
-    model: str | Path | MassDetector | None = None,
+    model: "str | Path | MassDetector | None" = None,
     overlays: str | Path | None = None,
     jobs: int = 1,
     progress: bool = True,
@@ -97,8 +102,7 @@ def detect(
     """
     films, notes = list_films(source, images, spacing)
     _check_outputs(films, output, overlays, source, images, model)
-    detector = model if isinstance(model, MassDetector) else load_detector(model)
-    search = partial(_search, detector=detector, draw=overlays is not None)
+    search = partial(_search, weights=_weights(model), draw=overlays is not None)
     label = "Detecting" if progress else None
     results = run_tasks(search, films, jobs=jobs, progress=label, total=len(films))
     tables, failures = [], []
@@ -144,6 +148,12 @@ def input_paths(*given: object) -> list[str | Path]:
     return [item for item in items if isinstance(item, str | Path)]
 
 
+def _weights(model: "str | Path | MassDetector | None") -> DetectorWeights:
+    if model is None:
+        return read_detector(bundled("data", "results", "detector.npz"))
+    return read_detector(model) if isinstance(model, str | Path) else model.weights()
+
+
 def _check_outputs(
     films: list[Film], output: str | Path | None, overlays: str | Path | None, *given: object
 ) -> None:
@@ -163,14 +173,14 @@ def _check_outputs(
         check_output(folder / overlay_name(films[0].image), [])
 
 
-def _search(film: Film, detector: MassDetector, draw: bool) -> Any:
+def _search(film: Film, weights: DetectorWeights, draw: bool) -> Any:
     """A film's marks, picture and notes, or the reason why it has none."""
     try:
         (pixels, stated, _), spacing = open_film(film)
     except (ValueError, OSError) as error:
         return str(error)
     try:
-        marks = detector.detect(pixels, spacing).round({"x": 1, "y": 1, "radius": 1, "score": 6})
+        marks = find_marks(weights, pixels, spacing).round(DECIMALS)
     except ValueError as error:
         return f"{film.path}: {error}"
     picture = _overlay(pixels, spacing, marks, film.image) if draw else b""

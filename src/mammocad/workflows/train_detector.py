@@ -1,6 +1,7 @@
 """From a manifest of marked films to a detector, and to its scores on unseen patients."""
 
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,11 @@ from mammocad.features.spots import candidate_table, check_masses, masses_hit, t
 from mammocad.imaging.standard import Spacing
 from mammocad.io import mias
 from mammocad.io.manifest import Source
-from mammocad.io.model_file import save_model
 from mammocad.io.output import check_output
 from mammocad.io.results import save_result
 from mammocad.jobs import run_tasks
 from mammocad.models.detector import MassDetector
-from mammocad.workflows.detect import NOTICE, input_paths, report_failures
+from mammocad.workflows.detect import DECIMALS, NOTICE, input_paths, report_failures
 from mammocad.workflows.films import Film, list_films, marked_masses, open_film
 
 TABLES = ("detection_scores", "detection_marks", "detection_films", "detection_features")
@@ -46,7 +46,7 @@ def train_detector(
     source, images
         As for `read_manifest`: a row for each mass, and one with no place for each normal film.
     output : path
-        The folder for ``detector.skops``, trained on all of ``source``, and for ``TABLES``.
+        The folder for ``detector.npz``, trained on all of ``source``, and for ``TABLES``.
     test : path or DataFrame, optional
         Marked films of other patients. Each set is then also scored by a detector trained on the
         other, and ``test`` by cross-validation, with and without ``source`` added to training.
@@ -67,7 +67,16 @@ def train_detector(
 
     Examples
     --------
-    >>> train_detector("masses.csv", "my_detector", test="all-mias.tar.gz")  # doctest: +SKIP
+    >>> import tempfile
+    >>> from PIL import Image
+    >>> from mammocad.imaging.phantoms import breast_phantom
+    >>> phantom = breast_phantom(size=256, masses=3)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Image.fromarray(phantom.image).save(f"{folder}/phantom.png")
+    ...     masses = phantom.masses.assign(image="phantom.png")
+    ...     _ = train_detector(masses, folder, images=folder, spacing=0.8, folds=0)
+    ...     Path(folder, "detector.npz").is_file()
+    True
     """
     if folds < 0 or folds == 1 or names[0] == names[1]:
         raise ValueError("--folds must be 0 or at least 2, and the two --names must differ.")
@@ -84,11 +93,10 @@ def train_detector(
     _check_patients_differ([set(s.films["patient"]) - set(s.truth) for s in sets.values()])
 
     detector = MassDetector(random_state=seed).fit_candidates(sets[names[0]].candidates)
-    settings = {"trained_on": names[0], "films": len(sets[names[0]].films), "notice": NOTICE}
-    # Saved first: a fold that fails must not cost the model.
+    # The model is saved first, lest a failing fold cost it; older tables would not describe it.
     for stale in (Path(output, f"{n}.{kind}") for n in TABLES for kind in ("csv", "json")):
         stale.unlink(missing_ok=True)
-    save_model(detector, Path(output, "detector.skops"), kind="detector", settings=settings)
+    detector.save(Path(output, "detector.npz"))
     tables = _evaluate(detector, sets, folds, progress)
     record = {"command": _command(source, test, names, spacing, folds, seed), "seed": seed}
     for name, table in zip(TABLES, tables, strict=True):
@@ -126,7 +134,11 @@ def _measure(film: Film) -> Any:
         return f"{film.path}: {error}"
     if label != "normal" and masses.empty:  # any spot might be the finding that has no place
         target = np.full(len(table), np.nan)
-    row = {"image": film.image, "patient": patient or pseudonym or film.image, "label": label}
+    row: dict[str, Any] = {
+        "image": film.image,
+        "patient": patient or pseudonym or film.image,
+        "label": label,
+    }
     row |= {"masses": len(masses)}
     row |= {"reachable": len(set(masses_hit(table, masses, spacing)) - {-1})}
     extra = pd.DataFrame({"image": film.image, "target": target})
@@ -184,7 +196,8 @@ def _evaluate(
 ) -> list[pd.DataFrame]:
     """The four ``TABLES``. ``detector`` is trained on the first set."""
     first, *others = sets
-    runs, worth = {}, []
+    runs: dict[tuple[str, str], Iterable[tuple[MassDetector, pd.DataFrame]]] = {}
+    worth = []
     for second in others:
         reverse = MassDetector(**detector.get_params()).fit_candidates(sets[second].candidates)
         runs[first, second] = [(detector, sets[second].candidates)]
@@ -199,7 +212,7 @@ def _evaluate(
             found.append(model.mark_candidates(held_out))
             worth += [feature_worth(model, held_out)] if run == (first, first) else []
         # Rounded first, so that the stored marks give exactly the stored scores.
-        table = pd.concat(found, ignore_index=True).round({"x": 1, "y": 1, "radius": 1, "score": 6})
+        table = pd.concat(found, ignore_index=True).round(DECIMALS)
         table = judged(table, data.truth)
         summary = detection_scores(table, data.films, RATES, random_state=detector.random_state)
         scores.append(pd.DataFrame(keys | dict(summary.round(4))))
