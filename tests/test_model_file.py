@@ -17,6 +17,7 @@ from sklearn.svm import SVC
 
 from mammocad import predict
 from mammocad.io import model_file
+from mammocad.io.locations import bundled
 from mammocad.io.model_checks import check_contents
 from mammocad.io.model_file import load_model, save_model
 
@@ -64,9 +65,9 @@ def test_foreign_and_damaged_files_are_named(tmp_path):
             load_model(tmp_path / "other.skops")
 
 
-def test_a_detector_is_not_taken_for_a_classifier(tmp_path):
-    with pytest.raises(ValueError, match="holds a detector.*mammocad detect"):
-        load_model(saved(tmp_path, kind="detector"))
+def test_a_detector_is_not_taken_for_a_classifier():
+    with pytest.raises(ValueError, match="not a mammocad model"):
+        load_model(bundled("data", "results", "detector.npz"))
 
 
 def test_a_type_off_the_list_is_not_loaded(tmp_path):

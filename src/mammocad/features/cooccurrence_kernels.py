@@ -101,7 +101,7 @@ def statistics(cells: Cells, span: int, lowest: int) -> tuple[float, ...]:
     pairs, squares, weighted_logs = 0, 0.0, 0.0
     for k in range(len(cells)):
         i, j, count = np.uint32(cells[k, 0]), np.uint32(cells[k, 1]), np.int64(cells[k, 2])
-        pairs += count
+        pairs += int(count)
         marginal[i] += count
         marginal[j] += count
         sums[i + j] += count

@@ -31,7 +31,6 @@ TRUSTED = (
     "sklearn.tree._classes.ExtraTreeClassifier",
     "sklearn.tree._tree.Tree",
     "sklearn.utils._bunch.Bunch",
-    "mammocad.models.detector.MassDetector",
     "mammocad.models.ensemble.OPFEnsembleClassifier",
     "mammocad.models.mlp.SigmoidMLPClassifier",
     "mammocad.models.opf.OPFClassifier",

@@ -36,7 +36,6 @@ def save_model(
     *,
     features: Any = (),
     settings: dict[str, Any] | None = None,
-    kind: str = "classifier",
     probe: ArrayLike | None = None,
 ) -> None:
     """Write a fitted estimator, whole or not at all, and only if it loads again.
@@ -51,8 +50,6 @@ def save_model(
         The names of the columns that the estimator takes, in order.
     settings : dict, optional
         Plain values that say how it was made.
-    kind : str
-        What it is for, ``"classifier"`` or ``"detector"``; ``load_model`` asks for one.
     probe : array, optional
         A few rows of input. They are stored with their scores, so that a later release can show
         that it still computes the same.
@@ -69,7 +66,6 @@ def save_model(
     """
     header = {
         "format_version": FORMAT_VERSION,
-        "kind": kind,
         "features": [str(name) for name in features],
         "settings": settings or {},
         "versions": versions(),
@@ -84,21 +80,16 @@ def save_model(
         _read_estimator(scratch, _read_header(scratch), name=path)
 
 
-def load_model(path: str | Path, kind: str = "classifier") -> SavedModel:
+def load_model(path: str | Path) -> SavedModel:
     """Read a file of ``save_model``, which shows an example.
 
     Raises
     ------
     ValueError
-        If the file is not a mammocad model of this ``kind``, has a newer format, holds a type
+        If the file is not a mammocad model, has a newer format, holds a type
         that is not trusted, is damaged, or no longer gives the scores that it was saved with.
     """
     header = _read_header(path)
-    if header["kind"] != kind:
-        command = "detect --model" if header["kind"] == "detector" else "predict"
-        raise ValueError(
-            f"{path} holds a {header['kind']}, not a {kind}. Use it with `mammocad {command}`."
-        )
     estimator = _read_estimator(path, header, name=path)
     return SavedModel(estimator, *(header[field] for field in SavedModel._fields[1:]))
 
@@ -106,7 +97,7 @@ def load_model(path: str | Path, kind: str = "classifier") -> SavedModel:
 def _read_header(path: str | Path) -> dict[str, Any]:
     foreign = ValueError(
         f"{path} is not a mammocad model, or is damaged. "
-        "Give a .skops file that `mammocad study` or `mammocad train-detector` wrote."
+        "Give a .skops file that `mammocad study` wrote."
     )
     with open(path, "rb") as file:
         try:
@@ -124,7 +115,7 @@ def _read_header(path: str | Path) -> dict[str, Any]:
             f"{path} has model format {header['format_version']}, and this mammocad reads "
             f"formats up to {FORMAT_VERSION}. Upgrade mammocad."
         )
-    fields = {"kind": str, "features": list, "settings": dict, "versions": dict}
+    fields = {"features": list, "settings": dict, "versions": dict}
     if not all(isinstance(header.get(name), expected) for name, expected in fields.items()):
         raise foreign
     return header

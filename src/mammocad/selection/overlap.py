@@ -67,6 +67,8 @@ class GaussianOverlapSelector(SelectorMixin, BaseEstimator):
     array([1])
     """
 
+    order_: NDArray[np.intp]
+
     def __init__(self, n_features: int = 6) -> None:
         self.n_features = n_features
 
