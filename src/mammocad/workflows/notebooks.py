@@ -130,7 +130,7 @@ def run_notebook(
     node = papermill.execute_notebook(
         node, None, values, kernel_name="python3", language="python", prepare_only=True
     )
-    arguments = ["--log-level=ERROR", "--HistoryManager.enabled=False"]
+    arguments = ["--log-level=CRITICAL", "--HistoryManager.enabled=False"]
     if progress:
         arguments.append("--IPKernelApp.code_to_run=%env MAMMOCAD_PROGRESS=1")
     try:
