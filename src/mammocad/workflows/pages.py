@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from latex2mathml.converter import convert as mathml
 from markdown_it import MarkdownIt
+from math_core import LatexToMathML
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments import highlight
@@ -29,7 +29,7 @@ _PAGE = """<!DOCTYPE html>
 @cache
 def _markdown() -> MarkdownIt:
     def render(latex: str, options: dict[str, Any]) -> str:
-        return mathml(latex, display="block" if options["display_mode"] else "inline")
+        return LatexToMathML().convert_with_local_state(latex, displaystyle=options["display_mode"])
 
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
     parser.use(anchors_plugin, max_level=4)
