@@ -8,7 +8,11 @@ import numpy as np
 import pytest
 import skops.io
 from sklearn.datasets import load_iris
-from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -20,6 +24,7 @@ from mammocad.io import model_file
 from mammocad.io.locations import bundled
 from mammocad.io.model_checks import check_contents
 from mammocad.io.model_file import load_model, save_model
+from mammocad.io.stored_forest import with_stored_forest
 
 X = np.random.default_rng(0).normal(size=(40, 3))
 Y = np.where(X[:, 0] > 0, "mass", "normal")
@@ -48,6 +53,15 @@ def test_a_model_comes_back_with_its_names_and_settings(tmp_path, classifier):
     model = load_model(saved(tmp_path, pipeline, settings={"seed": 3}, probe=X[:2]))
     assert model.estimator.predict(X).tolist() == pipeline.predict(X).tolist()
     assert (model.features, model.settings, model.format_version) == (list("abc"), {"seed": 3}, 1)
+
+
+def test_a_stored_forest_gives_scikit_learns_probabilities(tmp_path):
+    rng = np.random.default_rng(1)
+    rows = np.where(rng.random((400, 5)) < 0.1, np.nan, rng.normal(size=(400, 5)).round(1))
+    forest = RandomForestClassifier(9, class_weight="balanced", max_depth=7, random_state=0)
+    save_model(forest.fit(rows[:200], rng.integers(3, size=200)), tmp_path / "forest.skops")
+    stored = load_model(tmp_path / "forest.skops").estimator
+    np.testing.assert_array_equal(stored.predict_proba(rows), forest.predict_proba(rows))
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
@@ -80,7 +94,7 @@ def test_a_type_off_the_list_is_not_loaded(tmp_path):
 
 def test_what_would_not_load_is_not_saved(tmp_path):
     before = saved(tmp_path).read_bytes()
-    with pytest.raises(ValueError, match="GradientBoostingClassifier is not a trusted type"):
+    with pytest.raises(ValueError, match="Untrusted|not a trusted type"):
         saved(tmp_path, GradientBoostingClassifier(n_estimators=1))
     with pytest.raises(ValueError, match="Fraction"):
         save_model([Fraction(1, 2)], tmp_path / "model.skops", features=[])
@@ -88,16 +102,11 @@ def test_what_would_not_load_is_not_saved(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "field, value", [("left_child", 0), ("right_child", 10**6), ("feature", 3), ("feature", -2)]
+    "field, value", [("left", 0), ("right", 10**6), ("feature", 3), ("feature", -2)]
 )
 def test_a_tree_that_points_outside_itself_is_refused(field, value):
-    forest = ExtraTreesClassifier(2).fit(X, Y)
-    tree = forest.estimators_[1].tree_
-    state = tree.__getstate__()
-    state["nodes"] = state["nodes"].copy()
-    state["nodes"][field][0] = value
-    state["values"] = state["values"].copy()
-    tree.__setstate__(state)
+    forest = with_stored_forest(ExtraTreesClassifier(2).fit(X, Y))
+    forest.trees_[1][field][0] = value
     with pytest.raises(ValueError, match="do not fit together"):
         check_contents(forest)
 
@@ -128,7 +137,7 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
         load_model(path)
 
 
-@pytest.mark.parametrize("name", ["ensemble", "fusion", "forest"])
+@pytest.mark.parametrize("name", ["ensemble", "fusion", "forest", "svm", "logistic"])
 def test_files_of_format_1_still_open(name):
     """These stand for users' files: change the loader to suit them, and never write them anew."""
     iris = load_iris(as_frame=True).frame

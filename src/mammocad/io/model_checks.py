@@ -1,7 +1,7 @@
 """What a model file may hold.
 
-skops checks types and not contents. Trees, libsvm and neighbour votes follow stored indices in
-compiled code with no bounds checks, so those are checked here before anything is predicted.
+skops checks types and not contents. libsvm and neighbour votes follow stored indices in compiled
+code with no bounds checks, and a tree could loop, so those are checked before any prediction.
 """
 
 from collections.abc import Iterator
@@ -12,8 +12,6 @@ import numpy as np
 TRUSTED = (
     "numpy.dtype",
     "sklearn.discriminant_analysis.LinearDiscriminantAnalysis",
-    "sklearn.ensemble._forest.ExtraTreesClassifier",
-    "sklearn.ensemble._forest.RandomForestClassifier",
     "sklearn.impute._base.SimpleImputer",
     "sklearn.linear_model._logistic.LogisticRegression",
     "sklearn.naive_bayes.GaussianNB",
@@ -27,10 +25,8 @@ TRUSTED = (
     "sklearn.preprocessing._label.LabelBinarizer",
     "sklearn.preprocessing._label.LabelEncoder",
     "sklearn.svm._classes.SVC",
-    "sklearn.tree._classes.DecisionTreeClassifier",
-    "sklearn.tree._classes.ExtraTreeClassifier",
-    "sklearn.tree._tree.Tree",
     "sklearn.utils._bunch.Bunch",
+    "mammocad.io.stored_forest.StoredForest",
     "mammocad.models.ensemble.OPFEnsembleClassifier",
     "mammocad.models.mlp.SigmoidMLPClassifier",
     "mammocad.models.opf.OPFClassifier",
@@ -78,19 +74,17 @@ def _within(indices: Any, low: Any, high: int) -> bool:
     return bool(np.all((low <= indices) & (indices < high)))
 
 
-def _tree_is_sound(owner: Any) -> bool:
-    if not hasattr(owner, "tree_"):  # a forest's unfitted template
-        return True
-    tree = owner.tree_
-    if not 0 < tree.node_count <= tree.capacity:
-        return False
-    inner = np.flatnonzero(tree.children_left != -1)
-    # Children come after their parent, so every walk ends.
-    return (
-        _within(tree.children_left[inner], inner + 1, tree.node_count)
-        and _within(tree.children_right[inner], inner + 1, tree.node_count)
-        and _within(tree.feature[inner], 0, owner.n_features_in_)
-    )
+def _forest_is_sound(forest: Any) -> bool:
+    for tree in forest.trees_:
+        inner, size = np.flatnonzero(tree["left"] != -1), len(tree["left"])
+        # Children come after their parent, so every walk ends.
+        if not (
+            _within(tree["left"][inner], inner + 1, size)
+            and _within(tree["right"][inner], inner + 1, size)
+            and _within(tree["feature"][inner], 0, forest.n_features_in_)
+        ):
+            return False
+    return True
 
 
 def _svm_is_sound(svm: Any) -> bool:
@@ -119,8 +113,7 @@ def _neighbours_are_sound(knn: Any) -> bool:
 
 
 _CHECKS = {
-    "DecisionTreeClassifier": _tree_is_sound,
-    "ExtraTreeClassifier": _tree_is_sound,
     "KNeighborsClassifier": _neighbours_are_sound,
+    "StoredForest": _forest_is_sound,
     "SVC": _svm_is_sound,
 }

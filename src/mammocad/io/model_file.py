@@ -14,6 +14,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 from mammocad.io.model_checks import TRUSTED, check_contents
 from mammocad.io.output import whole_file
 from mammocad.io.results import versions
+from mammocad.io.stored_forest import with_stored_forest
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 2 * 10**9  # above the largest forest that `study` can grow
@@ -43,7 +44,7 @@ def save_model(
     Parameters
     ----------
     estimator : fitted estimator
-        Made of the types in ``mammocad.io.model_checks.TRUSTED``.
+        Made of the types in ``mammocad.io.model_checks.TRUSTED``; it may end in a random forest.
     path : path
         The file to write, by convention ``*.skops``.
     features : sequence of str
@@ -74,7 +75,7 @@ def save_model(
         rows = np.asarray(probe, dtype=float)
         header["probe"] = {"rows": rows.tolist(), "scores": _scores(estimator, rows).tolist()}
     with whole_file(path) as scratch:
-        skops.io.dump(estimator, scratch, compression=zipfile.ZIP_DEFLATED)
+        skops.io.dump(with_stored_forest(estimator), scratch, compression=zipfile.ZIP_DEFLATED)
         with zipfile.ZipFile(scratch, "a", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(_HEADER, json.dumps(header, indent=1))
         _read_estimator(scratch, _read_header(scratch), name=path)
