@@ -69,7 +69,7 @@ def rows() -> Iterator[Row]:
         )
         command = [Path(sys.executable).with_name("mammocad"), "detect", dicom, "-o", output]
         run = partial(subprocess.run, command, check=True, capture_output=True)
-        yield Row("The same as a command, with Python's start and imports", run)
+        yield Row("The same as a command, with Python's start and imports", run, seconds=2)
 
     film = standard_film(image, 0.2)
     least, most = RADII_MM[[0, -1]] / PIXEL_MM / np.sqrt(2)

@@ -1,6 +1,7 @@
 """Forward selection, rank aggregation, the nine classifiers and all of Study 2."""
 
 import time
+import warnings
 from functools import partial
 
 import numpy as np
@@ -31,6 +32,7 @@ SVC_OPTIONS = {
     "mlp": {"kernel": "sigmoid", "coef0": -1},
 }
 SCORING = "balanced_accuracy"
+warnings.filterwarnings("ignore", "Stochastic Optimizer")  # the peer stops at 100 epochs on purpose
 
 
 def table(n_rows, n_columns):

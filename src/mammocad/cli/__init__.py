@@ -1,5 +1,6 @@
 """The command line. It only parses arguments; the library is imported when a command runs."""
 
+import gc
 import sys
 
 import typer
@@ -19,7 +20,11 @@ for module in (compendium, data, study, detection, masses):
 
 def main() -> None:
     """Run a command; bad input ends it with a message, not a traceback."""
+    # Imports make a great many objects that last; searching them for cycles slows short commands.
+    gc.set_threshold(100_000)
     try:
         app()
     except (ValueError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()

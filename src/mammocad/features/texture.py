@@ -184,11 +184,8 @@ def _maximal_correlation(cells: Cells) -> float:
 
     So the feature is the largest |eigenvalue| of S once its trivial one, 1, is taken out.
     """
-    from scipy.sparse import csr_array
-    from scipy.sparse.linalg import LinearOperator, eigsh
-
-    occurring, index = np.unique(cells[:, :2], return_inverse=True)
-    size, (i, j), count = len(occurring), index.T, cells[:, 2]
+    place = np.cumsum(np.bincount(cells[:, :2].ravel()) > 0) - 1  # among the levels that occur
+    size, i, j, count = place[-1] + 1, place[cells[:, 0]], place[cells[:, 1]], cells[:, 2]
     root = np.sqrt(np.bincount(i, count, size) + np.bincount(j, count, size))
     entries, trivial = count / (root[i] * root[j]), root / np.linalg.norm(root)
     if size <= 256:
@@ -196,6 +193,9 @@ def _maximal_correlation(cells: Cells) -> float:
         half[i, j] = entries
         eigenvalues = np.linalg.eigvalsh(half + half.T - np.outer(trivial, trivial))
     else:
+        from scipy.sparse import csr_array
+        from scipy.sparse.linalg import LinearOperator, eigsh
+
         upper = csr_array((entries, (i, j)), shape=(size, size))
         matrix = upper + upper.T
         deflated = LinearOperator(
