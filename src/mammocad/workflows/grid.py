@@ -37,8 +37,9 @@ def grid_points(
 def _read_grid(path: Path) -> Mapping[str, Any]:
     if path.stat().st_size > MAX_GRID_BYTES:
         raise ValueError(f"{path} is over the limit for a grid, {MAX_GRID_BYTES:,} bytes.")
+    content = path.read_bytes()
     try:
-        node, grid = yaml.compose(path.read_bytes()), yaml.safe_load(path.read_bytes())
+        node, grid = yaml.compose(content), yaml.safe_load(content)
     except yaml.YAMLError as error:
         raise ValueError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(grid, dict):
