@@ -10,10 +10,8 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 reproduce: $(READY)
 	$(BIN)/mammocad reproduce $(if $(IMAGES),--images "$(IMAGES)") -o "$(OUT)"
 
-# One thread a worker; a notebook's cells, and a file's tests, stay on one worker.
 test: $(READY)
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 2 --dist loadfile \
-		--nbval-lax --nbval-current-env --doctest-modules notebooks tests src
+	$(BIN)/pytest --nbval-lax --nbval-current-env --doctest-modules notebooks tests src
 
 lint: $(READY)
 	$(BIN)/ruff check .

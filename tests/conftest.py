@@ -1,9 +1,11 @@
+import gc
 import os
 from pathlib import Path
 
 import matplotlib
 import pytest
 from hypothesis import settings
+from joblib.externals.loky import get_reusable_executor
 
 matplotlib.use("agg")
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
@@ -16,6 +18,17 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MAMMOCAD_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+def release_memory():
+    """joblib keeps its idle workers for minutes, and each holds all the libraries."""
+    get_reusable_executor().shutdown()
+    gc.collect()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def lean_start():
+    release_memory()
 
 
 @pytest.fixture(scope="session")
@@ -36,7 +49,8 @@ def dask_cluster():
     """A real scheduler with two worker processes, on loopback. ``workers[0].pid`` can be killed."""
     from distributed import LocalCluster
 
+    release_memory()
     with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as cluster:
         yield cluster

@@ -20,13 +20,20 @@ def mahotas_means(image, **options):
 
 @pytest.mark.parametrize(
     ("shape", "levels", "distance"),
-    [((128, 128), 256, 1), ((9, 14), 256, 2), ((700, 650), 16, 3), ((60, 50), 4096, 1)],
+    [((128, 128), 256, 1), ((9, 14), 256, 2), ((700, 650), 16, 3), ((60, 50), 1024, 1)],
 )
 def test_matches_mahotas(shape, levels, distance):
     image = tissue(shape, levels)
     image[:, : shape[1] // 3] = 3  # long runs, as in a film's background
     ours = haralick(image, levels, (0, levels - 1), distance=distance)
     np.testing.assert_allclose(ours, mahotas_means(image, distance=distance), rtol=1e-8, atol=1e-8)
+
+
+def test_the_top_of_4096_levels_matches_mahotas():
+    image = tissue((60, 50), 1024)  # mahotas needs over a gigabyte for higher values
+    expected = mahotas_means(image)
+    expected[5] += 2 * 3072  # of the 13, only the sum average follows brightness
+    np.testing.assert_allclose(haralick(image + 3072, 4096, (0, 4095)), expected, rtol=1e-8)
 
 
 def test_the_matrices_of_the_1973_papers_example():
