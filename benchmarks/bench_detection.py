@@ -18,11 +18,11 @@ from skimage.feature import blob_dog
 from threadpoolctl import threadpool_limits
 
 from mammocad import MassDetector, detect, load_detector, read_image
+from mammocad.datasets.mias import film_folder
 from mammocad.evaluation.froc import detection_scores
 from mammocad.imaging.candidates import RADII_MM, find_candidates
 from mammocad.imaging.phantoms import breast_phantom
 from mammocad.imaging.standard import PIXEL_MM, standard_film
-from mammocad.io.mias import film_folder
 from mammocad.io.results import load_result
 
 

@@ -10,12 +10,12 @@ from harness import Row
 from skimage.exposure import equalize_adapthist
 
 from mammocad import film_features, read_image
+from mammocad.datasets.mias import film_folder
 from mammocad.imaging.breast import breast_mask
 from mammocad.imaging.enhance import clahe
 from mammocad.imaging.fuzzy import fuzzy_cmeans
 from mammocad.imaging.phantoms import breast_phantom
 from mammocad.imaging.segment import segment_film
-from mammocad.io.mias import film_folder
 
 
 def one_film():

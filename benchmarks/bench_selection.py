@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 
 from mammocad import ForwardSVMSelector, RankFusionClassifier, robust_rank_aggregation
 from mammocad.compiled import thread_count
-from mammocad.models.network import SmallNetworkClassifier
+from mammocad.models.mlp.full_batch import SmallNetworkClassifier
 from mammocad.models.subset import nine_classifiers, subset_errors
 from mammocad.models.svm import KernelSVC
 from mammocad.selection.aggregation import mean_rank

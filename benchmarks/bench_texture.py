@@ -11,8 +11,8 @@ from scipy.ndimage import gaussian_filter
 from sklearn.feature_selection import SelectKBest
 
 from mammocad import GaussianOverlapSelector, haralick, read_image
+from mammocad.datasets.mias import film_folder
 from mammocad.imaging.phantoms import breast_phantom
-from mammocad.io.mias import film_folder
 
 
 def tissue(side, levels):

@@ -10,12 +10,12 @@ __version__ = "0.1.0"
 
 _MODULE_OF = {
     # io
-    "load_mias": "io.mias",
-    "load_model": "io.model_file",
-    "save_model": "io.model_file",
+    "load_mias": "datasets.mias",
+    "load_model": "models.model_file",
+    "save_model": "models.model_file",
     "read_image": "io.images",
     "read_table": "io.tables",
-    "read_manifest": "io.manifest",
+    "read_manifest": "datasets.manifest",
     "fetch_mias": "io.fetch",
     "extract_features": "workflows.features",
     "study_table": "workflows.tables",
@@ -36,12 +36,12 @@ _MODULE_OF = {
     "RankFusionSelector": "selection.fusion",
     "robust_rank_aggregation": "selection.aggregation",
     # models
-    "KNNOPFClassifier": "models.opf_knn",
+    "KNNOPFClassifier": "models.opf.knn",
     "MassDetector": "models.detector",
     "mass_classifier": "models.mass",
     "OPFClassifier": "models.opf",
     "OPFEnsembleClassifier": "models.ensemble",
-    "RankFusionClassifier": "models.rank_fusion",
+    "RankFusionClassifier": "selection.classifier",
     # evaluation
     "compare": "evaluation",
     "evaluate": "evaluation",
@@ -50,7 +50,7 @@ _MODULE_OF = {
     "permutation_test": "evaluation",
     # workflows
     "predict": "workflows.predict",
-    "prepare_table": "workflows.prepare",
+    "prepare_table": "datasets.table.prepare",
     "detect": "workflows.detect",
     "load_detector": "workflows.detect",
     "train_detector": "workflows.train_detector",

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from mammocad.cli import compendium, data, detection, masses, study
+from mammocad.cli.options import as_flags
 
 app = typer.Typer(
     help="Classical mammogram classification. For research, not for diagnosis.",
@@ -25,6 +26,6 @@ def main() -> None:
     try:
         app()
     except (ValueError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(as_flags(f"Error: {error}"))
     finally:
         gc.freeze()

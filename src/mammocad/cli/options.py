@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -18,3 +19,28 @@ Jobs = Annotated[int, typer.Option(help="Worker processes; -1 is one for each co
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 ]
+
+_FLAG_OF = {"feature_set": "set"}
+
+
+def as_flags(message: str) -> str:
+    """A library's message in the command line's terms.
+
+    Examples
+    --------
+    >>> as_flags("Give `patient_pattern=`, `bits=12` or `window=False`.")
+    'Give --patient-pattern, --bits 12 or --no-window.'
+    """
+
+    def flag(match: re.Match[str]) -> str:
+        name, value = _FLAG_OF.get(match[1], match[1]).replace("_", "-"), match[2].strip("\"'")
+        if value in ("", "True", "False"):
+            return f"--no-{name}" if value == "False" else f"--{name}"
+        return f"--{name} {value}"
+
+    return re.sub(r"`([a-z][a-z_]*)=([^`\n]*)`", flag, message)
+
+
+def say(message: str) -> None:
+    """Print a library's note or warning on standard error."""
+    typer.echo(as_flags(message), err=True)

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
+from mammocad.evaluation.held_out import BASELINE, Evaluation
 from mammocad.evaluation.measures import checked_measure
-from mammocad.evaluation.result import BASELINE, Evaluation
 
 _EXACT_SPLITS = 200
 

@@ -13,9 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
+from mammocad.arrays import Floats
 from mammocad.splits import patient_codes
-
-Floats = NDArray[np.float64]
 
 
 class _Ranked(NamedTuple):

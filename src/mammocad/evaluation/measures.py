@@ -13,13 +13,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from mammocad.arrays import Floats
+
 MEASURES = ("balanced_accuracy", "sensitivity", "specificity", "auc")
 
 # Both are set by simulation; benchmarks/interval_coverage.py checks them on other studies.
 _STABLE_MARGIN = 1.1
 _TYPICAL_INSTABILITY = 0.3
-
-Floats = NDArray[np.float64]
 
 
 class HeldOut(NamedTuple):

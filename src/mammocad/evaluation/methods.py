@@ -21,7 +21,7 @@ def study1_methods(n_features: int = 6, random_state: int = 0) -> dict[str, Pipe
     from mammocad.models.ensemble import OPFEnsembleClassifier
     from mammocad.models.mlp import paper_mlp
     from mammocad.models.opf import OPFClassifier
-    from mammocad.models.opf_knn import KNNOPFClassifier
+    from mammocad.models.opf.knn import KNNOPFClassifier
     from mammocad.selection.overlap import GaussianOverlapSelector
 
     classifiers = {
@@ -46,7 +46,7 @@ def study2_methods(random_state: int = 0, **options: Any) -> dict[str, Pipeline]
     >>> list(study2_methods())
     ['SFS-SVM fusion']
     """
-    from mammocad.models.rank_fusion import RankFusionClassifier
+    from mammocad.selection.classifier import RankFusionClassifier
 
     classifier = RankFusionClassifier(random_state=random_state, **options)
     return {"SFS-SVM fusion": _imputed(classify=classifier)}

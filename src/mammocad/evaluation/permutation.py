@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mammocad.evaluation.crossval import checked_features, divide, evaluate, outer_splits, seeded
-from mammocad.evaluation.fitted import class_scores
-from mammocad.evaluation.fitting import fit_with_groups
+from mammocad.evaluation.held_out import stacked_tests
+from mammocad.evaluation.inspection import class_scores
 from mammocad.evaluation.labels import checked_labels, positive_columns
 from mammocad.evaluation.measures import HeldOut, checked_measure, measure_of
-from mammocad.evaluation.result import stacked_tests
+from mammocad.evaluation.routing import fit_with_groups
 from mammocad.jobs import run_tasks
 from mammocad.splits import patient_codes
 

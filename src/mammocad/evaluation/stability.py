@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from mammocad.evaluation.result import Evaluation
+from mammocad.evaluation.held_out import Evaluation
 
 
 def selection_frequency(result: Evaluation) -> pd.DataFrame:

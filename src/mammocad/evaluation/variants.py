@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mammocad.evaluation.fitting import fit_with_groups
 from mammocad.evaluation.methods import study1_methods
+from mammocad.evaluation.routing import fit_with_groups
 from mammocad.models.ensemble import TIE_RULES
-from mammocad.models.rank_fusion import RankFusionClassifier
 from mammocad.models.svm import KernelSVC
+from mammocad.selection.classifier import RankFusionClassifier
 from mammocad.selection.fusion import AGGREGATIONS
 
 _RULE_NAMES = {"rra": "RRA", "majority_vote": "Majority vote", "mean_rank": "Mean rank"}

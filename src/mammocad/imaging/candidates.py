@@ -5,26 +5,27 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mammocad.imaging.sampling import Floats, blur, derivative
+from mammocad.arrays import Pixels
+from mammocad.imaging.sampling import blur, derivative
 from mammocad.imaging.standard import PIXEL_MM, StandardFilm
 
 RADII_MM = 3 * 2 ** (np.arange(7) / 2)
 _RADIUS_PIXELS = 5  # each size is sought in a copy of the film where it has this radius
 
 
-def slopes(image: Floats) -> tuple[Floats, Floats]:
+def slopes(image: Pixels) -> tuple[Pixels, Pixels]:
     """The derivatives along x and y, per pixel."""
     return derivative(image, 1), derivative(image, 0)
 
 
-def shrink(image: NDArray[np.generic], pixel_mm: float) -> Floats:
+def shrink(image: NDArray[np.generic], pixel_mm: float) -> Pixels:
     """An image of a standard film, resampled to pixels of about ``pixel_mm``."""
     size = [max(round(side * PIXEL_MM / pixel_mm), 1) for side in image.shape[::-1]]
     floats = image.astype(np.float32, copy=False)
     return np.asarray(cv2.resize(floats, size, interpolation=cv2.INTER_AREA))
 
 
-def convergence_map(film: StandardFilm, radius: float) -> Floats:
+def convergence_map(film: StandardFilm, radius: float) -> Pixels:
     """How much each place looks like the centre of a round bright spot of ``radius`` mm.
 
     Gradients are shortened to about unit length, so that direction counts and contrast hardly
@@ -94,7 +95,7 @@ def _peaks(film: StandardFilm, radius: float) -> NDArray[np.float64]:
     padded = np.pad(response, 1, mode="edge")
     peak = response[rows, columns]
 
-    def vertex(before: Floats, after: Floats) -> Floats:
+    def vertex(before: Pixels, after: Pixels) -> Pixels:
         """Of the parabola through a peak and its neighbours: the centre between pixels."""
         return (after - before) / (2 * (2 * peak - before - after) + 1e-9)
 

@@ -1,13 +1,12 @@
 """Resampling an image around a point, in millimetres, on squares and along rays."""
 
 from functools import cache
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[Any]  # float32 throughout, which NumPy's stubs lose track of in arithmetic
+from mammocad.arrays import Pixels
 
 
 class Pyramid:
@@ -32,7 +31,7 @@ class Pyramid:
         self.levels = [pixels.astype(np.float32, copy=False)]
         self.spacing = spacing
 
-    def patch(self, x: float, y: float, step: float, half: int) -> Floats:
+    def patch(self, x: float, y: float, step: float, half: int) -> Pixels:
         """``2 * half + 1`` square pixels of ``step`` mm a side around the image's pixel (x, y).
 
         Past its edges the image is mirrored.
@@ -53,13 +52,13 @@ class Pyramid:
 
 
 @cache
-def directions(n_rays: int) -> tuple[Floats, Floats]:
+def directions(n_rays: int) -> tuple[Pixels, Pixels]:
     """Cosines and sines of evenly spaced angles, as columns."""
     angles = np.arange(n_rays)[:, None] * (2 * np.pi / n_rays)
     return np.cos(angles).astype(np.float32), np.sin(angles).astype(np.float32)
 
 
-def along_rays(distances: Floats, *patches: Floats) -> list[Floats]:
+def along_rays(distances: Pixels, *patches: Pixels) -> list[Pixels]:
     """Each patch at ``distances[ray, sample]`` pixels from its centre."""
     cos, sin = directions(len(distances))
     half = len(patches[0]) // 2
@@ -67,12 +66,12 @@ def along_rays(distances: Floats, *patches: Floats) -> list[Floats]:
     return [np.asarray(cv2.remap(p, columns, rows, cv2.INTER_LINEAR), np.float32) for p in patches]
 
 
-def blur(patch: Floats, sigma: float) -> Floats:
+def blur(patch: Pixels, sigma: float) -> Pixels:
     """A Gaussian blur, cut at three standard deviations."""
     side = 2 * round(3 * sigma) + 1
     return np.asarray(cv2.GaussianBlur(patch, (side, side), sigma), np.float32)
 
 
-def derivative(patch: Floats, axis: int) -> Floats:
+def derivative(patch: Pixels, axis: int) -> Pixels:
     """The slope per pixel down (axis 0) or across (1); Scharr's filter favours no direction."""
     return np.asarray(cv2.Scharr(patch, -1, axis, 1 - axis, scale=1 / 32), np.float32)

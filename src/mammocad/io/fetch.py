@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
+from mammocad.datasets.mias import find_mias_table
 from mammocad.io.archive import unpack, whole_folder
 from mammocad.io.images import read_image
 from mammocad.io.locations import bundled, cache_folder, temporary_cache
-from mammocad.io.mias import find_mias_table
 from mammocad.io.tables import read_table
 
 URL = "http://peipa.essex.ac.uk/pix/mias/all-mias.tar.gz"

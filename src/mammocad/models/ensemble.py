@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mammocad.models.mlp import paper_mlp
 from mammocad.models.opf import OPFClassifier
-from mammocad.models.opf_kernels import Floats, Indices
-from mammocad.models.opf_knn import KNNOPFClassifier
+from mammocad.models.opf.kernels import Floats, Indices
+from mammocad.models.opf.knn import KNNOPFClassifier
 from mammocad.models.scores import decision, shares
 
 MEMBERS = ("mlp", "opf_knn", "opf")

@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import check_X_y, gen_batches
 
 from mammocad.compiled import thread_map
-from mammocad.models.network import SmallNetworkClassifier, network_outputs, train_network
+from mammocad.models.mlp.full_batch import SmallNetworkClassifier, network_outputs, train_network
 from mammocad.models.svm import (
     KERNELS,
     KernelSVC,
@@ -24,7 +24,7 @@ from mammocad.models.svm import (
     fold_weights,
     standardiser,
 )
-from mammocad.models.svm_solver import Floats, Ints
+from mammocad.models.svm.solver import Floats, Ints
 from mammocad.splits import Split
 
 NEIGHBOURS = 5

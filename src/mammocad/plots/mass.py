@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 from numpy.typing import ArrayLike
 
-from mammocad.features.mass_lines import SCALES_MM, find_lines, zone_distances
-from mammocad.features.mass_spot import COS, SIN, Spot
+from mammocad.features.mass.lines import SCALES_MM, find_lines, zone_distances
+from mammocad.features.mass.outline import COS, SIN, Spot
 from mammocad.imaging.sampling import directions
 from mammocad.plots.evaluation import name_rows
 from mammocad.plots.style import ABNORMAL, CLASSES, GREY, NORMAL, SKY, axes

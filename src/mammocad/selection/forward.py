@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from mammocad.compiled import thread_count, thread_map
 from mammocad.models.svm import FoldFits, Solver, encode_classes, fold_weights, standardiser
-from mammocad.models.svm_solver import Floats, Ints
+from mammocad.models.svm.solver import Floats, Ints
 from mammocad.splits import Split, patient_folds
 
 TIE = 1e-12  # errors closer than this differ only by the order of their sums

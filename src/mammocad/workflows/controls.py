@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import distance_transform_edt
 
+from mammocad.datasets.mias import film_folder, roi_manifest
 from mammocad.imaging.breast import breast_mask
 from mammocad.io.images import read_image
-from mammocad.io.mias import film_folder, roi_manifest
 from mammocad.workflows.features import extract_features
 
 _ONE_RADIUS = 32  # the usual patch of 64 pixels

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mammocad.datasets.films import Film, list_films, open_film
+from mammocad.datasets.manifest import Source
 from mammocad.imaging.standard import Spacing
 from mammocad.io.detector_file import DetectorWeights, read_detector
 from mammocad.io.locations import bundled
-from mammocad.io.manifest import Source
 from mammocad.io.output import check_output, whole_file, write_table
 from mammocad.jobs import run_tasks
-from mammocad.models.detector_marks import find_marks
-from mammocad.workflows.films import Film, list_films, open_film
+from mammocad.models.detector.marks import find_marks
 
 if TYPE_CHECKING:  # it imports scikit-learn, which takes longer than searching a film
     from mammocad.models.detector import MassDetector

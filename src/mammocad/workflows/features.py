@@ -16,16 +16,16 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from mammocad.io import mias
+from mammocad.datasets import mias
+from mammocad.datasets.manifest import GEOMETRY, PATH_COLUMNS, Source, is_whole_mias, read_manifest
+from mammocad.datasets.patients import find_patients, settle_unknown_patients
+from mammocad.features.sets import FEATURE_SETS, Task, code_hash, measure
 from mammocad.io.images import check_bits, image_bytes
 from mammocad.io.locations import cache_folder
-from mammocad.io.manifest import GEOMETRY, PATH_COLUMNS, Source, is_whole_mias, read_manifest
 from mammocad.io.output import check_output, whole_file, write_table
 from mammocad.io.results import versions
 from mammocad.io.tables import FORMAT_VERSION, KEY_COLUMNS, file_hash, record_path
 from mammocad.jobs import run_tasks
-from mammocad.workflows.measure import FEATURE_SETS, Task, code_hash, measure
-from mammocad.workflows.patients import find_patients, settle_unknown_patients
 
 _ROIS_A_TASK, _MASKS_A_TASK = 200, 4  # bound a task's memory, and the work that a kill loses
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from mammocad.io import mias
+from mammocad.datasets import mias
+from mammocad.datasets.manifest import PATH_COLUMNS, is_whole_mias, read_manifest
 from mammocad.io.images import load_image, read_mask
 from mammocad.io.locations import bundled
-from mammocad.io.manifest import PATH_COLUMNS, is_whole_mias, read_manifest
 from mammocad.io.output import check_output, write_table
 from mammocad.io.tables import feature_columns, read_table
 

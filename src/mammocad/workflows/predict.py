@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mammocad.evaluation.fitted import class_scores
-from mammocad.io.model_file import SavedModel, load_model, save_model
+from mammocad.datasets.table import columns as judge
+from mammocad.datasets.table.columns import listed
+from mammocad.datasets.table.prepare import StudyData, Table, load_table
+from mammocad.evaluation.inspection import class_scores
 from mammocad.io.output import check_output, write_table
 from mammocad.io.tables import name_key
-from mammocad.workflows import columns as judge
-from mammocad.workflows.columns import listed
-from mammocad.workflows.prepare import StudyData, Table, load_table
+from mammocad.models.model_file import SavedModel, load_model, save_model
 
 # Settings of `extract_features` that change what a column of the same name means.
 _MEANING = ("set", "levels", "window")

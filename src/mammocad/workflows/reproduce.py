@@ -7,14 +7,14 @@ from pathlib import Path
 from mammocad.io.locations import bundled
 from mammocad.io.output import whole_file
 from mammocad.jobs import run_tasks
-from mammocad.workflows.notebooks import (
+from mammocad.reports.notebooks import (
     NotebookError,
     declared_parameters,
     our_notebooks,
     read_notebook,
     run_notebook,
 )
-from mammocad.workflows.pages import markdown_html, notebook_body, page
+from mammocad.reports.pages import markdown_html, notebook_body, page
 
 
 def reproduce(output: str | Path, images: str | Path | None = None, *, jobs: int = -1) -> Path:

@@ -11,12 +11,12 @@ from typing import Any
 import nbformat
 import pandas as pd
 
+from mammocad.datasets.table.prepare import Table, load_table, prepare_table
+from mammocad.evaluation.plan import plan_study
 from mammocad.io.output import check_output, whole_file
 from mammocad.io.results import load_result
-from mammocad.workflows import report
-from mammocad.workflows.notebooks import read_notebook, run_notebook
-from mammocad.workflows.plan import plan_study
-from mammocad.workflows.prepare import Table, load_table, prepare_table
+from mammocad.reports import study_text as report
+from mammocad.reports.notebooks import read_notebook, run_notebook
 
 OUTPUTS = (
     "report.html",

@@ -14,8 +14,8 @@ from mammocad.io.locations import bundled
 from mammocad.io.output import whole_file
 from mammocad.io.results import save_result, versions
 from mammocad.jobs import run_tasks
-from mammocad.workflows.grid import grid_points
-from mammocad.workflows.notebooks import (
+from mammocad.reports.grid import grid_points
+from mammocad.reports.notebooks import (
     NotebookError,
     declared_parameters,
     read_notebook,

@@ -66,7 +66,7 @@ def rebuild_tables(
 
 
 def _compute(images: str | Path, feature_set: str, jobs: int) -> pd.DataFrame:
-    from mammocad.io import mias
+    from mammocad.datasets import mias
     from mammocad.workflows.features import extract_features
 
     manifest = (mias.film_manifest if feature_set == "film" else mias.roi_manifest)(images)

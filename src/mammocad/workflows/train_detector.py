@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from mammocad.datasets import mias
+from mammocad.datasets.films import Film, list_films, marked_masses, open_film
+from mammocad.datasets.manifest import Source
 from mammocad.evaluation.detection import MarkedFilms, feature_worth, fold_detectors, judged
 from mammocad.evaluation.froc import detection_scores
 from mammocad.features.spots import candidate_table, check_masses, masses_hit, training_targets
 from mammocad.imaging.standard import Spacing
-from mammocad.io import mias
-from mammocad.io.manifest import Source
 from mammocad.io.output import check_output
 from mammocad.io.results import save_result
 from mammocad.jobs import run_tasks
 from mammocad.models.detector import MassDetector
 from mammocad.workflows.detect import DECIMALS, NOTICE, input_paths, report_failures
-from mammocad.workflows.films import Film, list_films, marked_masses, open_film
 
 TABLES = ("detection_scores", "detection_marks", "detection_films", "detection_features")
 RATES = (0.25, 0.5, 1, 2, 4)

@@ -1,0 +1,1 @@
+"""What rows mean: films, manifests, published layouts and the columns of a table."""

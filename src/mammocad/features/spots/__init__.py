@@ -1,0 +1,25 @@
+"""From a film to its table of candidates, which is all that the detector learns from."""
+
+from mammocad.features.spots.table import (
+    N_CANDIDATES,
+    PLACE,
+    candidate_table,
+    check_masses,
+    close_features,
+    feature_family,
+    masses_hit,
+    quick_features,
+    training_targets,
+)
+
+__all__ = [
+    "N_CANDIDATES",
+    "PLACE",
+    "candidate_table",
+    "check_masses",
+    "close_features",
+    "feature_family",
+    "masses_hit",
+    "quick_features",
+    "training_targets",
+]

@@ -1,0 +1,148 @@
+"""From a film to its table of candidates, which is all that the detector learns from."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from mammocad.features.mass import mass_feature_table
+from mammocad.features.spots.context import CONTEXT_FAMILIES, context_features
+from mammocad.features.spots.rings import ring_features
+from mammocad.imaging.candidates import find_candidates
+from mammocad.imaging.standard import PIXEL_MM, Spacing, StandardFilm, standard_film
+
+N_CANDIDATES = 48
+PLACE = ["x", "y", "radius", "x_mm", "y_mm", "radius_mm"]
+_DRAWN_RADIUS = 1.2  # in CBIS-DDSM, a drawn mass is this much wider than its convergence peak
+_SURELY_ON, _SURELY_OFF = 0.6, 1.3  # distances from a mass's centre, in its own radii
+_SIZE_RATIOS = (0.54, 2.6)
+
+
+def candidate_table(image: ArrayLike, spacing: Spacing) -> pd.DataFrame:
+    """The candidates of one film, with every feature that the detector uses.
+
+    Returns
+    -------
+    DataFrame
+        ``x``, ``y`` and ``radius`` in the image's pixels, the same in mm, then the features:
+        ``context_*``, ``ring_*``, ``film_*`` (the film's mean of each ``ring_*``) and ``mass_*``.
+
+    Examples
+    --------
+    >>> from mammocad.imaging.phantoms import breast_phantom
+    >>> phantom = breast_phantom(seed=0, size=512)
+    >>> len(candidate_table(phantom.image, phantom.spacing))
+    48
+    """
+    film = standard_film(image, spacing)
+    candidates = find_candidates(film, N_CANDIDATES)
+    return quick_features(film, candidates).join(close_features(film, candidates))
+
+
+def quick_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame:
+    """The columns of ``candidate_table`` that are cheap enough for every candidate."""
+    if candidates.empty:
+        raise ValueError("The image has no spot at all that is brighter than its surround.")
+    x, y = film.original(candidates["x"], candidates["y"])
+    across, down = PIXEL_MM / np.abs(film.step)
+    radius = candidates["radius"].to_numpy() * _DRAWN_RADIUS
+    place = np.column_stack([x, y, radius / np.sqrt(across * down), x * across, y * down, radius])
+    rings = ring_features(film, candidates)
+    # Against these means a spot can be judged by the standards of its own breast and scanner.
+    usual = pd.DataFrame(np.tile(rings.mean(), (len(rings), 1)), rings.index, rings.columns)
+    families = {"context": context_features(film, candidates), "ring": rings, "film": usual}
+    named = [table.add_prefix(f"{name}_").astype(np.float32) for name, table in families.items()]
+    return pd.concat([pd.DataFrame(place, candidates.index, PLACE), *named], axis=1)
+
+
+def close_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame:
+    """The costly columns of ``candidate_table``: the mass descriptors."""
+    x, y, radius = (candidates[name] for name in ("x", "y", "radius"))
+    table = mass_feature_table(film.pixels, x, y, radius * _DRAWN_RADIUS, PIXEL_MM)
+    table = table.drop(columns="radius_mm").add_prefix("mass_").astype(np.float32)
+    return table.set_axis(candidates.index)
+
+
+def feature_family(name: str) -> str:
+    """What a column of ``candidate_table`` is about, in a word or two.
+
+    Examples
+    --------
+    >>> feature_family("ring_fine_inflow_rim"), feature_family("mass_convergence_rim")
+    ('convergence', 'convergence')
+    """
+    source, _, rest = name.partition("_")
+    if source == "film":
+        return "the whole film"
+    if source == "context":
+        return CONTEXT_FAMILIES[rest]
+    families = {
+        "convergence": ("inflow", "convergence"),
+        "spiculation": ("radial_lines", "spiculation"),
+        "texture": ("texture", "parallel_lines", "roughness_"),
+        "margin": ("edge", "margin"),
+        "shape": ("shape", "stretch", "tilt"),
+    }
+    matches = (family for family, words in families.items() if any(w in rest for w in words))
+    return next(matches, "brightness")
+
+
+def check_masses(masses: pd.DataFrame, shape: tuple[int, ...]) -> None:
+    """Refuse a mass whose centre is not on the film."""
+    for x, y in masses.reindex(columns=["x", "y"]).dropna().to_numpy():
+        if not (-0.5 <= x <= shape[1] and -0.5 <= y <= shape[0]):
+            raise ValueError(
+                f"The mass at x={x:g}, y={y:g} is outside the image, which is {shape[1]} wide and "
+                f"{shape[0]} high. Give its centre in pixels from the top left."
+            )
+
+
+def masses_hit(spots: pd.DataFrame, masses: pd.DataFrame, spacing: Spacing) -> NDArray[np.intp]:
+    """For each spot, the position in ``masses`` of the one that holds its centre, or -1.
+
+    A mass is a circle (``x``, ``y``, ``radius``; round in mm) or a box (``x``, ``y``, ``width``,
+    ``height``), in pixels. Where several hold a spot, it goes to the one it is most central in.
+
+    Examples
+    --------
+    >>> spots = pd.DataFrame({"x": [59, 50], "y": [59, 41]})
+    >>> masses_hit(spots, pd.DataFrame({"x": [50], "y": [50], "radius": [10]}), 0.2).tolist()
+    [-1, 0]
+    """
+    if masses.empty:
+        return np.full(len(spots), -1)
+    offsets, _, is_box = _offsets(spots, masses, spacing)
+    distance = np.where(is_box, np.abs(offsets).max(axis=2), np.linalg.norm(offsets, axis=2))
+    return np.where(distance.min(axis=1) <= 1, distance.argmin(axis=1), -1)
+
+
+def training_targets(spots: pd.DataFrame, masses: pd.DataFrame, spacing: Spacing) -> NDArray:
+    """1 where a spot matches a mass in place and size, 0 where it is clear of all, else NaN.
+
+    A spot on a mass's flank would count as a hit, but it teaches nothing about how masses look.
+
+    Examples
+    --------
+    >>> spots = pd.DataFrame({"x": [51, 59, 80], "y": 50, "radius": 9})
+    >>> training_targets(spots, pd.DataFrame({"x": [50], "y": [50], "radius": [10]}), 0.2).tolist()
+    [1.0, nan, 0.0]
+    """
+    if masses.empty:
+        return np.zeros(len(spots))
+    offsets, radius, _ = _offsets(spots, masses, spacing)
+    distance, ratio = np.linalg.norm(offsets, axis=2), spots["radius"].to_numpy()[:, None] / radius
+    matches = (distance < _SURELY_ON) & (ratio > _SIZE_RATIOS[0]) & (ratio < _SIZE_RATIOS[1])
+    return np.select([matches.any(axis=1), distance.min(axis=1) > _SURELY_OFF], [1, 0], np.nan)
+
+
+def _offsets(
+    spots: pd.DataFrame, masses: pd.DataFrame, spacing: Spacing
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Spot x mass x axis offsets in the mass's half-widths, each mass's radius, and its kind."""
+    columns = masses.reindex(columns=["x", "y", "radius", "width", "height"]).to_numpy(float)
+    centre, radius, sides = columns[:, :2], columns[:, 2], columns[:, 3:]
+    pixel, is_box = np.broadcast_to(spacing, 2), np.isnan(radius)
+    half = np.where(is_box[:, None], sides / 2, radius[:, None] * np.sqrt(pixel.prod()) / pixel)
+    if not (np.isfinite(centre).all() and (half > 0).all()):
+        raise ValueError("A mass needs x, y, and either a radius or a width and a height.")
+    offsets = (spots[["x", "y"]].to_numpy()[:, None] - centre) / half
+    return offsets, np.sqrt(half.prod(axis=1)), is_box

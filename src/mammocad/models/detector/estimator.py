@@ -1,0 +1,163 @@
+"""A detector of masses in whole films."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from mammocad.features import spots
+from mammocad.imaging.standard import Spacing
+from mammocad.io.detector_file import DetectorWeights, write_detector
+from mammocad.models.detector.marks import MARK_COLUMNS, find_marks, merge_marks, shortlisted
+from mammocad.models.detector_networks import log_odds, train_committee
+
+_QUICK, _CLOSE = ("context_", "ring_"), ("film_", "mass_")
+
+
+class MassDetector(BaseEstimator):
+    """Marks masses in whole mammograms. For research, not for diagnosis.
+
+    A quick network screens each film's candidates. A committee of networks, trained only on what
+    the screen lets through, scores those again with the mass descriptors. Overlapping candidates
+    then merge into marks. ``mammocad.load_detector()`` gives one that is already trained.
+
+    Parameters
+    ----------
+    shortlist : int
+        Candidates of each film that pass the screen.
+    n_networks : int
+        The size of the committee.
+    max_marks : int
+        The most marks on one film.
+    random_state : int, optional
+        Draws the first weights and the order of training.
+
+    Attributes
+    ----------
+    screen_, committee_ : dict
+        Feature names, scaling and weights of the two stages.
+
+    Examples
+    --------
+    >>> from mammocad.imaging.phantoms import breast_phantom
+    >>> films = [breast_phantom(seed, size=256, masses=3) for seed in range(3)]
+    >>> detector = MassDetector(n_networks=1)
+    >>> detector = detector.fit([f.image for f in films], [f.masses for f in films], spacing=0.8)
+    >>> detector.detect(breast_phantom(7, size=256).image, spacing=0.8).columns.tolist()
+    ['x', 'y', 'radius', 'score']
+    """
+
+    def __init__(
+        self,
+        *,
+        shortlist: int = 20,
+        n_networks: int = 8,
+        max_marks: int = 10,
+        random_state: Any = 0,
+    ) -> None:
+        self.shortlist = shortlist
+        self.n_networks = n_networks
+        self.max_marks = max_marks
+        self.random_state = random_state
+
+    def fit(
+        self,
+        images: Iterable[ArrayLike],
+        masses: Sequence[pd.DataFrame | None],
+        spacing: Spacing | list[Spacing],
+    ) -> Self:
+        """Learn from marked films. ``mammocad.train_detector`` does so from a manifest.
+
+        Parameters
+        ----------
+        images : iterable of 2-D arrays
+            Whole films. They are used one at a time, so a generator saves memory.
+        masses : sequence of DataFrame or None
+            For each film, all its masses: ``x``, ``y``, and ``radius`` or ``width`` and
+            ``height``, in pixels. None or an empty table stands for a normal film.
+        spacing : float, tuple or list
+            The pixel size in mm, or a tuple (x, y), for all films; or a list with one for each.
+        """
+        if isinstance(masses, pd.DataFrame):
+            raise ValueError("masses must be a list with one table, or None, for each film.")
+        spacings = spacing if isinstance(spacing, list) else [spacing] * len(masses)
+        if len(spacings) != len(masses):
+            raise ValueError(
+                f"spacing lists {len(spacings)} sizes for {len(masses)} films. "
+                "Write one size for all as a number or a tuple (x, y)."
+            )
+        tables = []
+        for number, image in enumerate(images):
+            if number == len(masses):
+                raise ValueError(f"There are more images than the {len(masses)} tables of masses.")
+            try:
+                table = spots.candidate_table(image, spacings[number])
+                truth = pd.DataFrame(masses[number])
+                spots.check_masses(truth, np.shape(image))
+                target = spots.training_targets(table, truth, spacings[number])
+            except ValueError as error:
+                raise ValueError(f"Film {number} (from 0): {error}") from None
+            tables.append(table.assign(image=number, target=target))
+        if not tables or len(tables) < len(masses):
+            raise ValueError(f"Got {len(tables)} images and {len(masses)} tables of masses.")
+        return self.fit_candidates(pd.concat(tables, ignore_index=True))
+
+    def fit_candidates(self, table: pd.DataFrame) -> Self:
+        """Learn from rows of ``candidate_table``, with ``image`` and ``target`` (1, 0 or NaN)."""
+        for name in ("shortlist", "n_networks", "max_marks"):
+            check_scalar(getattr(self, name), name, Integral, min_val=1)
+        random = check_random_state(self.random_state)
+
+        def train(rows: NDArray[np.bool_], prefixes: tuple[str, ...], size: int) -> dict[str, Any]:
+            rows = rows & table["target"].notna().to_numpy()
+            is_mass = table["target"].to_numpy()[rows] == 1
+            if is_mass.all() or not is_mass.any():
+                raise ValueError(
+                    "Training needs candidates both on and off the marked masses. Check that x "
+                    "and y are centres, in pixels from the top left, and that sizes are in pixels."
+                )
+            features = table.loc[rows, table.columns.str.startswith(prefixes)]
+            return train_committee(features, is_mass, size, random)
+
+        self.screen_ = train(np.ones(len(table), bool), _QUICK, 2)
+        self.committee_ = train(self.passes_screen(table), _QUICK + _CLOSE, self.n_networks)
+        return self
+
+    def detect(self, image: ArrayLike, spacing: Spacing) -> pd.DataFrame:
+        """Marks on one film, best first: ``x``, ``y``, ``radius`` in its pixels, and ``score``.
+
+        ``spacing`` is the pixel size in mm, or (x, y) sizes. Scores run from 0 to 1. Every film
+        gets marks, normal ones too, and the best score is the film's own.
+        """
+        return find_marks(self.weights(), image, spacing)
+
+    def save(self, path: str | Path) -> None:
+        """Write an ``.npz`` file for ``load_detector`` and ``mammocad detect --model``."""
+        write_detector(self.weights(), path)
+
+    def weights(self) -> DetectorWeights:
+        """What was learnt, as plain arrays."""
+        check_is_fitted(self)
+        return DetectorWeights(self.screen_, self.committee_, self.shortlist, self.max_marks)
+
+    def mark_candidates(self, table: pd.DataFrame) -> pd.DataFrame:
+        """As ``detect``, for rows of ``candidate_table`` from many films, named in ``image``."""
+        table = table[self.passes_screen(table)]
+        place, odds = table[spots.PLACE].to_numpy(), log_odds(self.committee_, table)
+        films = table.groupby("image", sort=False).indices
+        marks = [merge_marks(place[rows], odds[rows])[: self.max_marks] for rows in films.values()]
+        merged = pd.DataFrame(np.vstack(marks), columns=MARK_COLUMNS)
+        merged.insert(0, "image", np.repeat(list(films), [len(part) for part in marks]))
+        return merged
+
+    def passes_screen(self, table: pd.DataFrame) -> NDArray[np.bool_]:
+        """True for the ``shortlist`` rows of each ``image`` that the first stage likes best."""
+        check_is_fitted(self)
+        return shortlisted(self.screen_, table, self.shortlist)

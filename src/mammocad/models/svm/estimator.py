@@ -1,0 +1,232 @@
+"""Class-balanced support vector machines with Study 2's five kernels."""
+
+import warnings
+from collections.abc import Sequence
+from itertools import combinations
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import pairwise_kernels
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_scalar, gen_batches
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mammocad.models.svm import solver as svm_solver
+from mammocad.models.svm.solver import Basis, Dual, Floats, Gram, Ints
+from mammocad.splits import Split
+
+# Each kernel's code in the solver, and its definition in scikit-learn's terms.
+_KERNELS: dict[str, tuple[int, dict[str, Any]]] = {
+    "linear": (svm_solver.LINEAR, {"metric": "linear"}),
+    "rbf": (svm_solver.RBF, {"metric": "rbf"}),
+    "quadratic": (svm_solver.QUADRATIC, {"metric": "poly", "degree": 2, "coef0": 1}),
+    "polynomial": (svm_solver.POLYNOMIAL, {"metric": "poly", "degree": 3, "coef0": 1}),
+    "mlp": (svm_solver.MLP, {"metric": "sigmoid", "coef0": -1}),
+}
+KERNELS = tuple(_KERNELS)
+SCORINGS = ("balanced_accuracy", "accuracy")
+CACHE_VALUES = 4096**2  # 128 MB a thread: the whole kernel matrix up to 4,096 rows
+MAX_PIVOTED = 1000  # with more free rows than this, SMO works alone
+MAX_ROWS, MAX_CLASSES = 1_000_000, 50
+
+
+def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
+    """Refuse a parameter that is not one of ``choices``."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}.")
+
+
+def encode_classes(y: ArrayLike) -> tuple[NDArray[Any], Ints]:
+    """The sorted classes, at least two, and each row's place among them."""
+    check_classification_targets(y)
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"y has one class, {classes.tolist()[0]!r}; at least two are needed.")
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(classes):,} different labels, and the limit is {MAX_CLASSES} classes. "
+            "Is it an id or a measurement?"
+        )
+    return classes, labels.astype(np.int64)
+
+
+def standardiser(X: Floats) -> StandardScaler:
+    """A scaler fitted to ``X`` that returns arrays, whatever scikit-learn is set to return."""
+    if (largest := np.abs(X).max(axis=0)).max() > 1e150:
+        raise ValueError(f"Column {largest.argmax()} has values beyond 1e150. Rescale it.")
+    return StandardScaler().set_output(transform="default").fit(X)
+
+
+def row_shares(labels: Ints, rows: NDArray[np.intp], balanced: bool = True) -> Floats:
+    """Weights that sum to 1 over ``rows``, equal by class or by row, and are 0 elsewhere."""
+    weights = np.bincount(np.arange(len(labels))[rows], minlength=len(labels)).astype(float)
+    if not weights.any():
+        raise ValueError("A split has no training rows or no test rows.")
+    if balanced:
+        weights /= np.maximum(np.bincount(labels, weights), 1)[labels]
+    return weights / weights.sum()
+
+
+def fold_weights(labels: Ints, folds: Sequence[Split], scoring: str) -> tuple[Floats, Floats]:
+    """For each fold and row, the training weight and what a mistake adds to the mean error."""
+    check_choice("scoring", scoring, SCORINGS)
+    if not folds:
+        raise ValueError("There are no splits. A generator of splits can be used only once.")
+    weights = [row_shares(labels, train) * len(labels[train]) for train, _ in folds]
+    costs = [row_shares(labels, test, scoring == "balanced_accuracy") for _, test in folds]
+    return np.array(weights), np.array(costs) / len(folds)
+
+
+class FoldFits(NamedTuple):
+    """What :meth:`Solver.fit_folds` found."""
+
+    losses: Floats  # each fold's share of the error; NaN if it was not reached
+    doubt: float  # the loss summed before the first fit that did not converge; huge if all did
+    n_iter: int  # of the longest fit
+
+
+class Solver:
+    """Fits SVMs to the same labels again and again, reusing its memory. One for each thread."""
+
+    def __init__(
+        self, kernel: str, labels: Ints, C: float = 1.0, tol: float = 1e-3, max_iter: int = 200_000
+    ) -> None:
+        check_choice("kernel", kernel, KERNELS)
+        check_scalar(max_iter, "max_iter", Integral, min_val=1)
+        for name, value in (("C", C), ("tol", tol)):
+            if not (isinstance(value, Real) and 0 < float(value) <= 1e30):
+                raise ValueError(f"{name} must be above 0 and at most 1e30; got {value!r}.")
+        n, n_classes = len(labels), labels.max() + 1
+        if n > MAX_ROWS:
+            raise ValueError(f"A kernel SVM takes at most {MAX_ROWS:,} rows; got {n:,}.")
+        self.kind, self.labels = _KERNELS[kernel][0], labels
+        self.C, self.tol, self.max_iter = float(C), float(tol), int(max_iter)
+        slots, places = min(n, CACHE_VALUES // n), min(n + 1, MAX_PIVOTED)
+        self.cache = np.empty(n), np.empty((slots, n)), np.empty(n, int), np.empty(slots + 1, int)
+        self.basis = Basis(
+            np.zeros(places, int), np.zeros((places, places)), *np.zeros((2, places))
+        )
+        self.state = np.empty((n_classes * (n_classes - 1) // 2, len(Dual._fields), n))
+        self.votes, self.biases = np.empty((n_classes, n)), np.empty(len(self.state))
+
+    def fit_folds(
+        self, columns: Floats, weights: Floats, costs: Floats, limit: Floats | None = None
+    ) -> FoldFits:
+        """Fit to ``columns`` (features x rows) under each fold of :func:`fold_weights`.
+
+        Stops once the summed loss passes ``limit[0]``, which other threads may lower meanwhile.
+        """
+        losses = np.full(len(weights), np.nan)
+        doubt, n_iter = svm_solver.fit_folds(
+            Gram(self.kind, np.require(columns, requirements=["C", "W"]), *self.cache),
+            self.basis,
+            self.labels,
+            np.multiply(self.C, weights, order="C"),
+            costs,
+            np.full(1, svm_solver.FAR) if limit is None else limit,
+            self.tol,
+            self.max_iter,
+            self.state,
+            self.votes,
+            self.biases,
+            losses,
+        )
+        return FoldFits(losses, doubt, n_iter)
+
+
+class KernelSVC(ClassifierMixin, BaseEstimator):
+    """A class-balanced SVM, one class against another, on the solver that selection uses.
+
+    Parameters
+    ----------
+    kernel : {"linear", "rbf", "quadratic", "polynomial", "mlp"}
+        With g = 1 / features: u.v, exp(-g |u - v|^2), (g u.v + 1)^2, (g u.v + 1)^3 and
+        tanh(g u.v - 1). Standardise the features first.
+    C : float
+        The price of a margin violation.
+    tol : float
+        How far the optimality conditions may be missed.
+    max_iter : int
+        The most iterations of one fit. Reaching it gives a ``ConvergenceWarning``.
+
+    Attributes
+    ----------
+    support_, support_vectors_ : ndarray
+        The rows that carry weight: their indices and their values.
+    dual_coef_, intercept_ : ndarray
+        One row for each pair of classes; a positive sum votes for the pair's first class.
+    n_iter_ : int
+        The iterations of the longest fit.
+
+    Examples
+    --------
+    >>> KernelSVC("quadratic").fit([[-2], [0], [0.2], [2]], list("abba")).predict([[-3], [0.1]])
+    array(['a', 'b'], dtype='<U1')
+    """
+
+    def __init__(
+        self, kernel: str = "rbf", *, C: float = 1.0, tol: float = 1e-3, max_iter: int = 1_000_000
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Solve one problem for each pair of classes."""
+        rows, y = validate_data(self, X, y, dtype=np.float64)
+        self.classes_, labels = encode_classes(y)
+        if np.abs(rows).max() > 1e15:
+            raise ValueError("X has values beyond 1e15, which overflow a kernel. Standardise it.")
+        weights = len(rows) * row_shares(labels, np.arange(len(rows)))
+        pairs = list(combinations(range(len(self.classes_)), 2))
+        betas, self.intercept_, fits = np.zeros((len(pairs), len(rows))), np.empty(len(pairs)), []
+        for pair, (first, second) in enumerate(pairs):
+            own = np.flatnonzero((labels == first) | (labels == second))
+            sides = (labels[own] == second).astype(np.int64)
+            solver = Solver(self.kernel, sides, self.C, self.tol, self.max_iter)
+            fits.append(solver.fit_folds(rows[own].T, weights[None, own], np.zeros((1, len(own)))))
+            betas[pair, own], self.intercept_[pair] = Dual(*solver.state[0]).beta, solver.biases[0]
+        if any(fit.doubt == 0 for fit in fits):
+            warnings.warn(
+                f"The {self.kernel} SVM did not converge (max_iter={self.max_iter}). "
+                "Standardise X, lower C or raise max_iter.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        self.n_iter_ = max(fit.n_iter for fit in fits)
+        self.support_ = np.flatnonzero(betas.any(axis=0))
+        self.support_vectors_, self.dual_coef_ = rows[self.support_], betas[:, self.support_]
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """With two classes, positive for the second; with more, each class's votes, refined."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=np.float64, reset=False)
+        margins = np.tile(self.intercept_, (len(rows), 1))
+        for batch in gen_batches(len(rows), 512) if len(self.support_) else ():
+            gram = pairwise_kernels(rows[batch], self.support_vectors_, **_KERNELS[self.kernel][1])
+            margins[batch] += gram @ self.dual_coef_.T
+        margins[np.abs(margins) <= svm_solver.ZERO] = -svm_solver.ZERO
+        n_classes = len(self.classes_)
+        if n_classes == 2:
+            return -margins[:, 0]
+        first, second = np.eye(n_classes)[np.array(list(combinations(range(n_classes), 2))).T]
+        votes = (margins > 0) @ first + (margins <= 0) @ second
+        lead = margins @ (first - second)
+        # Less than a vote: it orders rows within a class and leaves ties to the first class.
+        return votes + (lead / (1 + np.abs(lead)) / 3 - np.arange(n_classes)) / n_classes
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class with the most votes."""
+        return top_class(self.decision_function(X), self.classes_)
+
+
+def top_class(scores: Floats, classes: NDArray[Any]) -> NDArray[Any]:
+    """The classes that a ``decision_function`` points to."""
+    return classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]

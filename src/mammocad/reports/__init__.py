@@ -1,0 +1,1 @@
+"""Running a notebook, making pages, and the sentences of reports."""

@@ -1,0 +1,267 @@
+"""The words and tables of a study's report. Sentences are plain text until `html` escapes them."""
+
+import re
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+from IPython.display import HTML
+
+from mammocad.datasets.table.columns import listed
+from mammocad.datasets.table.prepare import StudyData
+from mammocad.evaluation import BASELINE, Evaluation, compare
+from mammocad.evaluation.plan import SEARCH_COLUMNS, SEARCH_ROWS, Plan
+from mammocad.io.results import versions
+from mammocad.reports.pages import notebook_html
+
+_TITLES = {"auc": "AUC", "n_features": "Features kept"}
+_NO_GLYPH = "The plots' font lacks some letters of your names. The tables have them all."
+_REFERENCES = (
+    "Kolde R, Laur S, Adler P, Vilo J (2012). Robust rank aggregation for gene list integration "
+    "and meta-analysis. Bioinformatics 28(4), 573-580.",
+    "Nadeau C, Bengio Y (2003). Inference for the generalization error. Machine Learning 52, "
+    "239-281.",
+    "Nogueira S, Sechidis K, Brown G (2018). On the stability of feature selection algorithms. "
+    "Journal of Machine Learning Research 18(174), 1-54.",
+    "Papa JP, Falcão AX, Suzuki CTN (2009). Supervised pattern classification based on "
+    "optimum-path forest. International Journal of Imaging Systems and Technology 19, 120-131.",
+    "Pedregosa F et al. (2011). Scikit-learn: machine learning in Python. Journal of Machine "
+    "Learning Research 12, 2825-2830.",
+    "Ribeiro PB, Papa JP, Romero RAF (2017). An ensemble-based approach for breast mass "
+    "classification in mammography images. Proc. SPIE 10134, 101342N. doi:10.1117/12.2250083.",
+    "Srivastava S, Sharma N, Singh SK. Fusion of SFS-SVM feature selection methods using robust "
+    "rank aggregation for optimal feature subset selection for mammogram classification.",
+)
+
+
+def html(*parts: str | Iterable[str] | pd.DataFrame) -> HTML:
+    """Show each string as a paragraph, each list as bullets and each DataFrame as a table.
+
+    Examples
+    --------
+    >>> "<p>&lt;b&gt;</p>" in html("<b>").data
+    True
+    """
+    blocks = []
+    for part in parts:
+        if isinstance(part, pd.DataFrame):
+            blocks.append(_table(part) if len(part) else "")
+        elif isinstance(part, str):
+            blocks.append(f"<p>{escape(part)}</p>")
+        elif items := "".join(f"<li>{escape(item)}</li>" for item in part):
+            blocks.append(f"<ul>{items}</ul>")
+    # These classes keep JupyterLab from reading dollar signs as formulas.
+    return HTML(f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>')
+
+
+def _table(table: pd.DataFrame) -> str:
+    table = table.reset_index(drop=not any(table.index.names))
+    titles = [_TITLES.get(name, name.replace("_", " ").capitalize()) for name in table]
+    head = "".join(f'<th style="text-align: left">{escape(title)}</th>' for title in titles)
+    cell = '<td style="text-align: left; overflow-wrap: break-word">{}</td>'.format
+    rows = (
+        "".join(cell(escape(_cell(value))) for value in row)
+        for row in table.itertuples(index=False)
+    )
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _cell(value: object) -> str:
+    return "–" if pd.isna(value) else f"{value:.2f}" if isinstance(value, float) else str(value)
+
+
+def what_was_read(data: StudyData) -> list[str]:
+    """The rows, label, patients and positive class, as sentences."""
+    sentences = [
+        f"Read {data.n_read:,} rows and {len(data.columns):,} columns from {data.name}; used "
+        f"{_size(data)}. The label is in {data.label!r}."
+    ]
+    if data.group:
+        sentences.append(f"Rows with the same {data.group!r} stay on one side of every split.")
+    if data.positive is None:
+        return [*sentences, "No class is the positive one: measures are averaged over the classes."]
+    return [
+        *sentences,
+        f"The positive class is {data.positive!r}{_against_the_rest(data)}: sensitivity is the "
+        "share of it that is found. --positive chooses another.",
+    ]
+
+
+def _against_the_rest(data: StudyData) -> str:
+    return ", against all others together" if data.y.nunique() > 2 else ""
+
+
+def _size(data: StudyData) -> str:
+    unit = "" if data.groups is None else f" in {data.groups.nunique():,} groups by {data.group!r}"
+    if data.groups is not None and "patient" in str(data.group).lower():
+        unit = f" of {data.groups.nunique():,} patients"
+    n = data.X.shape[1]
+    return f"{len(data.X):,} rows{unit}, with {n:,} feature{'s' * (n != 1)}"
+
+
+def class_counts(data: StudyData) -> pd.DataFrame:
+    """Rows and patients in each class. A patient can be in several."""
+    counts = data.y.groupby(data.y).size().rename_axis("class").to_frame("rows")
+    if data.groups is not None:
+        counts["patients"] = data.groups.groupby(data.y).nunique()
+    return counts
+
+
+def left_out(data: StudyData, limit: int = 40) -> list[str]:
+    """A sentence for each reason to leave columns out, with their names."""
+    unused = data.columns[data.columns.use == "left out"]
+    return [
+        f"Left out ({reason}): {listed(list(names), limit)}."
+        for reason, names in unused.groupby("reason", sort=False).column
+    ]
+
+
+def missing_cells(data: StudyData) -> list[str]:
+    """How many feature cells are missing, and where most of them are."""
+    gaps = data.columns[data.columns.missing > 0].sort_values("missing", ascending=False)
+    if gaps.empty:
+        return ["No cell of a feature is missing."]
+    total = gaps.missing.sum()
+    where = ", ".join(f"{row.missing:,} in {row.column!r}" for row in gaps.head(15).itertuples())
+    more = f", and the rest in {len(gaps) - 15:,} more columns" if len(gaps) > 15 else ""
+    return [
+        f"Missing cells: {total:,} of {data.X.size:,} ({where}{more}). In each split they are "
+        "filled with the median of that split's training rows."
+    ]
+
+
+def differences(result: Evaluation, against: str) -> pd.DataFrame:
+    """Each method's balanced accuracy minus that of one, for reading."""
+    tests = compare(result, against=against)
+    gap = map("{:+.2f} ({:+.2f} to {:+.2f})".format, tests.difference, tests.low, tests.high)
+    columns = {"method": tests["first"], "difference": list(gap)}
+    return pd.DataFrame(columns | {"corrected_p": tests.p_corrected_holm.map(_p_value)})
+
+
+def _p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def verdict(data: StudyData, plan: Plan, result: Evaluation, kept: str) -> list[str]:
+    """The result in a few sentences."""
+    scores, n = result.summary().loc[kept], len(plan.methods)
+    chance = compare(result, against=BASELINE).set_index("first").loc[kept]
+    others = compare(result, against=kept)
+    rivals = others["first"][(others.p_corrected_holm >= 0.05) | (others.difference > 0)].tolist()
+    role = "the requested method" if plan.method else f"the best of {n} methods"
+    task = f"{len(result.classes)} classes apart"
+    if len(result.classes) == 2:
+        negative = next(label for label in result.classes if label != data.positive)
+        task = f"class {data.positive!r} from class {negative!r}"
+    is_clear = chance.difference > 0 and chance.p_corrected_holm < 0.05
+    p = _p_value(chance.p_corrected_holm)
+    return [
+        f"The task is to tell {task}, in {_size(data)}.",
+        f"{kept}, {role}, has a balanced accuracy of {scores.balanced_accuracy} and an AUC of "
+        f"{scores.auc} on held-out rows, with 95% intervals in brackets.",
+        f"That is {'' if is_clear else 'not shown to be '}better than always answering the "
+        f"commonest class, which scores {1 / len(result.classes):.2f} "
+        f"(corrected p {p if p[0] == '<' else f'= {p}'}).",
+        f"It is not clearly ahead of: {', '.join(rivals)}."
+        if rivals
+        else "It is clearly ahead of every other method.",
+        _saved_model(plan, kept),
+    ]
+
+
+def _saved_model(plan: Plan, kept: str) -> str:
+    """What the saved model is, and how far its score can be believed."""
+    if plan.method:
+        choice = (
+            f"The saved model is {kept}, as requested. Its score is a fair estimate only if that "
+            "request was made before seeing these results."
+        )
+    else:
+        choice = (
+            f"The saved model is {kept}. It was chosen among {len(plan.methods)} methods by these "
+            "same scores, so its score is somewhat optimistic, and its interval does not allow "
+            "for that. Confirm it on new patients."
+        )
+    return choice
+
+
+def shortcuts(data: StudyData, plan: Plan, result: Evaluation) -> list[str]:
+    """What forward selection did to stay affordable, if anything."""
+    sentences = []
+    if max(len(train) for train, _ in result.folds) > SEARCH_ROWS:
+        sentences.append(
+            "Within each training part, the forward selections and the choice of subset size and "
+            f"classifier used a stratified subsample of {'patients' if data.group else 'rows'} "
+            f"(about {SEARCH_ROWS} rows); the chosen classifier was trained on the whole part."
+        )
+    if data.X.shape[1] > SEARCH_COLUMNS:
+        sentences.append(
+            f"Within each training part, a prefilter kept the {SEARCH_COLUMNS} of "
+            f"{data.X.shape[1]:,} features with the highest ANOVA F for forward selection."
+        )
+    return sentences
+
+
+def methods_paragraph(data: StudyData, plan: Plan, result: Evaluation) -> str:
+    """A paragraph for a paper, true of this run. `references` lists what it cites."""
+    n, used = data.X.shape[1], versions()
+    grouping = "Rows were taken as independent."
+    if data.group:
+        grouping = f"All splits, inner ones too, kept rows with the same {data.group!r} together."
+    measures = (
+        "Sensitivity, specificity and AUC were averaged over the classes, each against the rest."
+    )
+    if data.positive is not None:
+        measures = f"The positive class was {data.positive!r}{_against_the_rest(data)}."
+    repeated = {1: "once", 2: "twice"}.get(plan.repeats, f"{plan.repeats} times")
+    sentences = [
+        f"We analysed {_size(data)}, by stratified {plan.folds}-fold cross-validation, run "
+        f"{repeated} (seed {plan.seed}). {grouping} Median imputation, scaling, feature selection "
+        "and every choice within a method were fitted on training rows only.",
+        f"Following Ribeiro et al. (2017), features were scaled to [0, 1], the {min(6, n)} whose "
+        "class-wise Gaussians overlap least were kept, and rows were classified by a multilayer "
+        "perceptron (MLP), by optimum-path forests on the complete graph (OPF; Papa et al. 2009) "
+        "and on a k-nearest-neighbour graph (OPF-knn), and by their vote, weighted 0.5, 0.2 and "
+        "0.3, with ties going to the forests (Ensemble).",
+        f"Following Srivastava et al., sequential forward selection ranked {min(10, n)} features "
+        f"under each of five SVM kernels, by {plan.inner_folds}-fold inner balanced error; the "
+        "lists were fused by robust rank aggregation (Kolde et al. 2012), and inner folds chose "
+        "the subset size and one of nine classifiers (SFS-SVM fusion).",
+        *shortcuts(data, plan, result),
+        "Logistic regression, an RBF SVM and a random forest, untuned, on all features and with "
+        "balanced class weights, were the baselines.",
+        f"Scores are means over the test folds. {measures} The 95% intervals are Wilson "
+        f"intervals whose variance takes the {'patient' if data.group else 'row'} as the unit and "
+        "is widened for overlapping training sets. Methods were compared by the corrected "
+        "resampled t-test (Nadeau and Bengio 2003) with Holm's correction, and the stability of "
+        "selection is that of Nogueira et al. (2018).",
+        f"We used mammocad {used['mammocad']} and scikit-learn {used['scikit-learn']} (Pedregosa "
+        "et al. 2011).",
+    ]
+    return " ".join(sentences)
+
+
+def references() -> list[str]:
+    """The works that `methods_paragraph` cites."""
+    return list(_REFERENCES)
+
+
+def report_html(notebook: str | Path) -> str:
+    """An executed notebook 12 without its code, its summary first and its warnings last."""
+    node = nbformat.read(notebook, as_version=4)
+    title, *cells = node.cells
+    cells.sort(key=lambda cell: "report-first" not in cell.metadata.get("tags", []))
+    streams = (
+        out.text for c in cells for out in c.get("outputs", []) if out.get("name") == "stderr"
+    )
+    warned = (text for stream in streams for text in re.findall(r"\w+Warning: (.*)", stream))
+    if found := sorted({_NO_GLYPH if text.startswith("Glyph ") else text for text in warned}):
+        shown = nbformat.v4.new_output("display_data", {"text/html": html(found[:10]).data})
+        cells.append(nbformat.v4.new_markdown_cell("## Warnings of this run"))
+        cells.append(nbformat.v4.new_code_cell(outputs=[shown]))
+    node.cells = [title, *cells]
+    nbformat.write(node, notebook)
+    return notebook_html(notebook, hide_code=True)

@@ -1,0 +1,191 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pydicom
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from mammocad import detect, load_detector, read_table, train_detector
+from mammocad.cli import app
+from mammocad.datasets.films import list_films, marked_masses
+from mammocad.evaluation.detection import judged
+from mammocad.evaluation.froc import detection_scores
+from mammocad.features.spots import masses_hit
+from mammocad.imaging.phantoms import breast_phantom
+from mammocad.io.locations import bundled
+from mammocad.io.results import load_result
+from mammocad.models import detector_networks
+from mammocad.workflows.detect import FilmsLeftOut, overlay_name
+from mammocad.workflows.train_detector import RATES, measure_films
+
+
+@pytest.fixture
+def films(tmp_path):
+    folder = tmp_path / "films"
+    folder.mkdir()
+    for seed, name in enumerate(["a.png", "=1+1 $x^$.png"]):
+        Image.fromarray(breast_phantom(seed, size=256).image).save(folder / name)
+    return folder
+
+
+def test_the_command_keeps_good_films_and_names_bad_ones(films, tmp_path):
+    (films / "cut.png").write_bytes((films / "a.png").read_bytes()[:500])
+    Image.new("L", (256, 256)).save(films / "blank.png")
+    output, pictures = tmp_path / "marks.csv", tmp_path / "pictures"
+    words = ["detect", films, "--spacing", "0.8", "-o", output, "--overlays", pictures]
+    result = CliRunner().invoke(app, list(map(str, words)))
+    assert result.exit_code == 1
+    assert "cut.png: the file is truncated" in result.output
+    assert "blank.png: The image is blank" in result.output
+    assert "not for diagnosis" in result.output and "not for diagnosis" in output.read_text()
+    assert "\n=1+1" not in output.read_text()
+    marks = read_table(output)
+    assert set(marks.image) == {"a.png", "=1+1 $x^$.png"}
+    assert (marks.film_score == marks.groupby("image").score.transform("max")).all()
+    assert {path.name for path in pictures.iterdir()} == set(map(overlay_name, marks.image))
+    assert [Image.open(path).format for path in pictures.iterdir()] == ["PNG", "PNG"]
+
+
+def test_an_unknown_pixel_size_is_asked_for(films, tmp_path):
+    with pytest.raises(ValueError, match="a.png: its pixel size is unknown. Give --spacing"):
+        detect(films / "a.png", output=tmp_path / "marks.csv")
+    assert not (tmp_path / "marks.csv").exists()
+
+
+def test_an_image_is_searched_once_however_often_it_is_listed(films):
+    rows = pd.DataFrame({"image": ["a.png", "./a.png"], "spacing_x_mm": 0.8, "spacing_y_mm": 0.8})
+    pd.testing.assert_frame_equal(detect(rows, images=films), detect(rows[:1], images=films))
+    with pytest.raises(ValueError, match="the same in each row"):
+        detect(rows.assign(spacing_y_mm=[0.8, 0.4]), images=films)
+
+
+def test_a_dicom_brings_its_pixel_size_and_keeps_its_patient_out(tmp_path):
+    phantom = breast_phantom(3, size=512)
+    header = pydicom.Dataset()
+    header.SOPClassUID = pydicom.uid.SecondaryCaptureImageStorage
+    stored = 4095 - np.repeat(phantom.image, 2, axis=0).astype(np.uint16) * 16
+    header.set_pixel_data(stored, "MONOCHROME1", 12)
+    header.PixelSpacing, header.PatientName, header.PatientID = [0.2, 0.4], "Doe^Jane", "X9981"
+    header.save_as(tmp_path / "film.dcm", enforce_file_format=True)
+    best = detect(tmp_path / "film.dcm", output=tmp_path / "marks.csv").head(1)
+    assert masses_hit(best.assign(y=best.y / 2), phantom.masses, 0.4).tolist() == [0]
+    assert not any(word in (tmp_path / "marks.csv").read_text() for word in ("Doe", "X9981"))
+    (note,) = detect(tmp_path / "film.dcm", spacing=0.3).attrs["notes"]
+    assert "states pixels of (0.4, 0.2) mm, but 0.3 was used" in note
+
+
+def test_inputs_are_never_overwritten(films, tmp_path):
+    manifest = tmp_path / "list.csv"
+    manifest.write_text("image\nfilms/a.png\n")
+    with pytest.raises(ValueError, match="also an input"):
+        detect(manifest, spacing=0.8, output=manifest)
+    for folder in (films, films / "pictures"):
+        with pytest.raises(ValueError, match="among the input images"):
+            detect(films, spacing=0.8, overlays=folder)
+    names = [overlay_name(name) for name in ("a/b.png", "a_b.png", "../a/b.png", "a b.png")]
+    assert len(set(names)) == 4 and not any("/" in name for name in names)
+
+
+def test_rows_become_masses_normal_films_and_other_findings(tmp_path):
+    mask = np.zeros((50, 60), np.uint8)
+    mask[10:20, 30:36] = 255
+    Image.fromarray(mask).save(tmp_path / "mask.png")
+    (tmp_path / "list.csv").write_text(
+        "image,label,x,y,radius,mask\n"
+        "two.png,benign,5,6,7,\ntwo.png,malignant,8,9,3,\ncontrol.png,Normal,5,6,7,\n"
+        "plain.png,,,,,\nsomewhere.png,malignant,,,,\nmasked.png,,,,,mask.png\n"
+    )
+    found = [marked_masses(film) for film in list_films(tmp_path / "list.csv")[0]]
+    counts = [(label, len(masses)) for label, masses in found]
+    assert counts == [("mass", 2), ("normal", 0), ("normal", 0), ("other", 0), ("mass", 1)]
+    assert found[-1][1].dropna(axis=1).to_numpy().tolist() == [[32.5, 14.5, 6, 10]]
+
+
+def test_training_from_a_manifest_and_testing_on_another(tmp_path, monkeypatch):
+    monkeypatch.setattr(detector_networks, "_MOST_EPOCHS", 25)
+    rows = []
+    for seed in range(8):
+        phantom = breast_phantom(seed, size=256, masses=3 * (seed < 6))
+        Image.fromarray(phantom.image).save(tmp_path / f"{seed}.png")
+        masses = phantom.masses if seed < 6 else pd.DataFrame(index=[0])
+        rows.append(masses.assign(image=f"{seed}.png", patient=seed))
+    first, second, folder = tmp_path / "first.csv", tmp_path / "second.csv", tmp_path / "out"
+    pd.concat([*rows[:4], pd.DataFrame({"image": ["gone.png"]})]).to_csv(first, index=False)
+    pd.concat(rows[4:]).to_csv(second, index=False)
+    with pytest.raises(ValueError, match="5 folds need 5 patients"):
+        train_detector(first, folder, spacing=0.8, folds=5)
+    with pytest.raises(ValueError, match="training and test sets share"):
+        train_detector(first, folder, test=first, spacing=0.8)
+    with pytest.warns(FilmsLeftOut, match="gone.png"):
+        scores = train_detector(first, folder, test=second, names=("A", "B"), spacing=0.8, folds=2)
+    assert set(scores.trained_on + scores.tested_on) == {"AA", "AB", "BA", "BB", "bothB"}
+    assert load_result("detection_films", folder).masses.tolist() == [3] * 6 + [0] * 2
+    assert str(tmp_path) not in (folder / "detection_scores.json").read_text()
+    marks = detect(tmp_path / "4.png", spacing=0.8, model=folder / "detector.npz")
+    stored = load_result("detection_marks", folder).query("trained_on == 'A' and image == '4.png'")
+    np.testing.assert_allclose(marks.score, stored.score, atol=1e-4)
+    assert stored.mass.iloc[0] >= 0
+
+
+def test_a_saved_detector_gives_the_same_marks(films, tmp_path):
+    assert bundled("data", "results", "detector.npz").stat().st_size < 3_000_000
+    detector = load_detector().set_params(shortlist=7, max_marks=3)
+    detector.save(tmp_path / "mine")
+    marks = detect(films, spacing=0.8, model=tmp_path / "mine")
+    assert len(marks) == 6
+    pd.testing.assert_frame_equal(marks, detect(films, spacing=0.8, model=detector))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2}, "format 2.*Upgrade"),
+        ({"screen.mean": np.zeros(1)}, "damaged"),
+        ({"committee.bias": np.nan}, "damaged"),
+        ({"screen.features": np.array([Path("needs pickle")])}, "damaged"),
+    ],
+)
+def test_a_detector_file_that_is_not_sound_is_refused(change, message, tmp_path):
+    with np.load(bundled("data", "results", "detector.npz")) as shipped:
+        np.savez(tmp_path / "changed.npz", **(dict(shipped) | change))
+    with pytest.raises(ValueError, match=message):
+        load_detector(tmp_path / "changed.npz")
+
+
+def test_detecting_does_not_wait_for_scikit_learn_or_matplotlib():
+    code = (
+        "import sys, mammocad.workflows.detect; print({'sklearn', 'matplotlib'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_stored_scores_follow_from_the_stored_marks():
+    marks, films, scores = (load_result(f"detection_{n}") for n in ("marks", "films", "scores"))
+    for (trained_on, tested_on), stored in scores.groupby(["trained_on", "tested_on"]):
+        run = marks[(marks.trained_on == trained_on) & (marks.tested_on == tested_on)]
+        again = detection_scores(run, films[films["set"] == tested_on], RATES, n_resamples=10)
+        np.testing.assert_allclose(again.value, stored.value, atol=1e-4)
+
+
+def test_the_stored_marks_and_model_are_current(mias_archive):
+    names = ["mdb003.pgm", "mdb005.pgm", "mdb028.pgm", "mdb184.pgm"]
+    films = {film.image: film for film in list_films(mias_archive)[0]}
+    truth = {name: (marked_masses(films[name])[1], 0.2) for name in names}
+    fresh = judged(detect(pd.DataFrame({"image": names}), images=mias_archive, spacing=0.2), truth)
+    stored = load_result("detection_marks").query("trained_on == 'CBIS-DDSM' and image in @names")
+    fresh, stored = (table.groupby("image").head(3) for table in (fresh, stored))
+    np.testing.assert_allclose(fresh[["x", "y", "radius"]], stored[["x", "y", "radius"]], atol=1)
+    np.testing.assert_allclose(fresh[["score", "mass"]], stored[["score", "mass"]], atol=0.01)
+
+    labelled = [marked_masses(film) for film in films.values()]
+    assert sum(len(masses) for _, masses in labelled) == 58
+    assert sum(label == "normal" for label, _ in labelled) == 207
+
+
+def test_the_stored_films_are_current(shared):
+    fresh = measure_films(list_films(shared / "data/cbis/masses.csv")[0][:3])[0].films
+    pd.testing.assert_frame_equal(fresh, load_result("detection_films")[:3].drop(columns="set"))
