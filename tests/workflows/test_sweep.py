@@ -19,7 +19,7 @@ PARAMETERS = """
 size = 1  # (at least 0)
 rate = 0.5  # (from 0 to 1)
 rule = "a"  # (one of: a, b)
-note = ""
+note = ""  # such as "C=1"
 flag = False
 sizes = [1, 2]
 source = None  # (path)

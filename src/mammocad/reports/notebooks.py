@@ -5,6 +5,7 @@ import difflib
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
+from papermill.translators import PythonTranslator
 
 from mammocad.io.locations import bundled
 from mammocad.io.output import whole_file
@@ -55,17 +57,13 @@ def declared_parameters(notebook: nbformat.NotebookNode) -> dict[str, Parameter]
     """The assignments of the cell tagged ``parameters``. One that is no literal has no default."""
     declared = {}
     for cell in notebook.cells:
-        if "parameters" not in cell.metadata.get("tags", []):
-            continue
-        for node in ast.parse(cell.source).body:
-            if isinstance(node, ast.Assign | ast.AnnAssign) and node.value is not None:
-                target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-                try:
-                    default = ast.literal_eval(node.value)
-                except ValueError:
-                    default = None
-                last_line = cell.source.splitlines()[(node.end_lineno or node.lineno) - 1]
-                declared[ast.unparse(target)] = Parameter(default, last_line.partition("#")[2])
+        if "parameters" in cell.metadata.get("tags", []):
+            # papermill skips a line with a second "=", even one in a comment.
+            source = re.sub(r"(?<==).*", lambda rest: rest[0].replace("=", ":"), cell.source)
+            for name, _, text, comment in PythonTranslator.inspect({"source": source}):
+                declared[name] = Parameter(None, comment)
+                with suppress(ValueError, SyntaxError):
+                    declared[name] = Parameter(ast.literal_eval(text), comment)
     return declared
 
 
