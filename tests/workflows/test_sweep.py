@@ -1,9 +1,11 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import nbformat
 import pandas as pd
@@ -12,6 +14,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from mammocad import sweep
 from mammocad.io.locations import bundled
+from mammocad.io.results import load_result
 from mammocad.reports.grid import grid_points
 from mammocad.reports.notebooks import declared_parameters, read_notebook
 
@@ -149,3 +152,13 @@ def test_a_bad_grid_is_refused_before_anything_runs(notebook, tmp_path, text, me
 def test_the_example_grids_fit_their_notebooks(name):
     declared = declared_parameters(read_notebook(name))
     assert len(grid_points(bundled("notebooks", "grids", f"{name}.yaml"), declared)) > 1
+
+
+def test_a_sweep_of_format_1_opens_and_can_be_run_again(tmp_path):
+    stored = shutil.copytree(Path(__file__).parents[1] / "stored/format1_sweep", tmp_path / "old")
+    old = load_result("sweep", stored / "out")
+    assert old[["size", "score"]].to_numpy().tolist() == [[2, 0.5], [4, 0.25]]
+    assert old.attrs["parameters"] == ["size"]
+    again = sweep(stored / "toy.ipynb", {"size": 4}, stored / "out", jobs=1)
+    assert again["score"].tolist() == [0.25]
+    assert all((stored / "out/points" / point / "summary.csv").exists() for point in old["point"])
