@@ -19,7 +19,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from mammocad import predict
+from mammocad import OPFClassifier, predict
 from mammocad.io.locations import bundled
 from mammocad.io.model_checks import check_contents
 from mammocad.models import model_file
@@ -28,6 +28,8 @@ from mammocad.models.stored_forest import with_stored_forest
 
 X = np.random.default_rng(0).normal(size=(40, 3))
 Y = np.where(X[:, 0] > 0, "mass", "normal")
+STORED = Path(__file__).parents[1] / "stored"
+OLD_ANSWERS = json.loads((STORED / "format1_model_answers.json").read_text())
 
 
 def saved(folder, estimator=None, **options):
@@ -52,7 +54,7 @@ def test_a_model_comes_back_with_its_names_and_settings(tmp_path, classifier):
     pipeline = make_pipeline(SimpleImputer(), classifier)
     model = load_model(saved(tmp_path, pipeline, settings={"seed": 3}, probe=X[:2]))
     assert model.estimator.predict(X).tolist() == pipeline.predict(X).tolist()
-    assert (model.features, model.settings, model.format_version) == (list("abc"), {"seed": 3}, 1)
+    assert (model.features, model.settings, model.format_version) == (list("abc"), {"seed": 3}, 2)
 
 
 def test_a_stored_forest_gives_scikit_learns_probabilities(tmp_path):
@@ -66,8 +68,8 @@ def test_a_stored_forest_gives_scikit_learns_probabilities(tmp_path):
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     path = saved(tmp_path)
-    rewrite(path, "mammocad.json", lambda header: {"format_version": 2})
-    with pytest.raises(ValueError, match="format 2.*Upgrade mammocad"):
+    rewrite(path, "mammocad.json", lambda header: {"format_version": 3})
+    with pytest.raises(ValueError, match="format 3.*Upgrade mammocad"):
         load_model(path)
 
 
@@ -137,9 +139,15 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
         load_model(path)
 
 
-@pytest.mark.parametrize("name", ["ensemble", "fusion", "forest", "svm", "logistic"])
-def test_files_of_format_1_still_open(name):
+@pytest.mark.parametrize("name", OLD_ANSWERS)
+def test_files_of_format_1_give_the_answers_that_they_gave(name):
     """These stand for users' files: change the loader to suit them, and never write them anew."""
-    iris = load_iris(as_frame=True).frame
-    answers = predict(Path(__file__).parents[1] / f"stored/format1_{name}.skops", iris)
-    assert (answers.prediction == iris.target).mean() > 0.9
+    answers = predict(STORED / f"{name}.skops", load_iris(as_frame=True).data[1::10])
+    assert answers.prediction.tolist() == OLD_ANSWERS[name]["prediction"]
+    np.testing.assert_allclose(answers.score, OLD_ANSWERS[name]["score"], atol=1e-6)
+
+
+def test_our_classes_are_found_wherever_they_once_were(tmp_path):
+    path = saved(tmp_path, OPFClassifier())
+    rewrite(path, "schema.json", lambda schema: schema | {"__module__": "mammocad.gone"})
+    assert load_model(path).estimator.predict(X).tolist() == Y.tolist()

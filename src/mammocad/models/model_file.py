@@ -14,9 +14,10 @@ from sklearn.exceptions import InconsistentVersionWarning
 from mammocad.io.model_checks import TRUSTED, check_contents
 from mammocad.io.output import whole_file
 from mammocad.io.results import versions
+from mammocad.models.model_upgrade import with_current_names
 from mammocad.models.stored_forest import with_stored_forest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 2 * 10**9  # above the largest forest that `study` can grow
 _HEADER = "mammocad.json"
 
@@ -128,7 +129,7 @@ def _read_estimator(path: str | Path, header: dict[str, Any], name: str | Path) 
         with warnings.catch_warnings():
             if probe:  # it answers the question that the warning only raises
                 warnings.simplefilter("ignore", InconsistentVersionWarning)
-            estimator = skops.io.load(path, trusted=list(TRUSTED))
+            estimator = skops.io.loads(with_current_names(path), trusted=list(TRUSTED))
         check_contents(estimator)
         if probe and header["versions"] != versions():
             scores = _scores(estimator, np.array(probe["rows"], dtype=float))
