@@ -9,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#null!"})
+NO_NUMBER = MISSING | {"none", "unknown", "missing", "-", "--", ".", "#div/0!", "#value!", "#num!"}
 _BLANK = frozenset({"", "?"})
 _MISSING_IN_TEXT = _BLANK | {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A"}
 _MISSING = _MISSING_IN_TEXT | {"na", "NAN", "None", "-", "--", ".", "#DIV/0!", "#VALUE!", "#NUM!"}
@@ -21,6 +23,11 @@ _NOTATION = {
 }
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+(e[-+]?[0-9]+)?")
 _FORMULA = r"'*[-=+@\t\n]"
+
+
+def is_missing(cell: str, among_numbers: bool = False) -> bool:
+    """Whether text stands for no value. "none" and "-" may be classes, but not among numbers."""
+    return cell.strip().lower() in (NO_NUMBER if among_numbers else MISSING)
 
 
 def is_number(cell: str) -> bool:

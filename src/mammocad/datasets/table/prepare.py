@@ -15,7 +15,7 @@ from mammocad.datasets.table.identifiers import (
     patient_cautions,
     patient_column,
 )
-from mammocad.evaluation.labels import positive_class
+from mammocad.datasets.vocabulary import positive_class
 from mammocad.io.tables import read_table
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS, MAX_CLASSES = 50_000, 25_000, 10_000_000, 20

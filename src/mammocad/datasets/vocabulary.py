@@ -1,0 +1,179 @@
+"""What labels, column names and ids mean. The words for a missing value are in `io.values`."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from mammocad.io.values import is_missing
+
+HEALTHY, BENIGN, DISEASED = "healthy", "benign", "diseased"
+PATIENT, EXAM, IMAGE, OTHER = "patient", "exam", "image", "other"
+
+# Labels, from the least alarming to the most. One that is not understood stands in the middle.
+_WELL, _MILD, _UNKNOWN, _FINDING, _CANCER = range(5)
+_DIAGNOSES = (HEALTHY, BENIGN, None, DISEASED, DISEASED)
+_WORDS = {
+    _WELL: r"norm(al\w*|a|aux)?|healthy?|[ck]ontrol\w*|ctrl?|ctl|hc|none|nothing|nil|clear|"
+    r"background|decoys?|gesund|unauffallig|sain[es]*|san[oai]s?|saudavel|temoins?|норма|正常|阴性",
+    _MILD: r"beni[gn]\w*|ben|gutartig|goedaardig|low|fibroadenomas?|cysts?|доброкач\w+|良性",
+    _CANCER: r"mali[gn]\w*|mal|cancer\w*|cancro|[ck]ar[cz]inom\w*|krebs|bosartig|kwaadaardig|"
+    r"invasive|dcis|idc|ilc|high|рак|злокач\w+|恶性",
+    _FINDING: r"ab?norm\w*|anomal\w*|mass[ae]?s?|masas?|tumou?r\w*|lesi[oa]\w*|findings?|befund|"
+    r"nodul\w+|(micro)?calc\w*|disease\w*|sick|ill|affected|patholog\w*|suspicious|suspect\w*|"
+    r"cas(es?|os?)?|patients?|recall\w*|pos(iti\w+)?|yes|true|present|ja|oui|si|sim|krank|"
+    r"auffallig|malades?|enferm[oa]s?|doentes?|да|异常|阳性",
+}
+_NO = r"no|not|non|neg(ati\w+)?|false|absent|free|without|kein\w*|nicht|nein|ohne|sans|s[ei][mn]|"
+_NO += r"nao|нет"
+# Codes that mean something only if all of a table's labels are from one of these sets.
+_CODES = (
+    {"0": _WELL, "1": _FINDING},
+    {"-1": _WELL, "1": _FINDING},
+    {"n": _WELL, "b": _MILD, "m": _CANCER},
+    *({no: _WELL, yes: _FINDING} for no, yes in ("ny", "np", "na", "ft")),
+)
+
+_ID = r"(u?u?ids?|identif\w+|no|nr|num|number|nummer|numero|code|codigo|key|hash|index|#|编号)"
+_NAME = r"(name|nom|nombre|nome|initials|姓名)"
+_PERSON = (
+    r"(pa[tcz][ij]ent(s|e|en|in)?|pat|subj(ect)?s?|sujet|sujeto|participant|proband|person|woman|"
+    r"individual|client|donor|hasta|пациент|患者|病人)"
+)
+_DISGUISED = r"(anon|pseudo|deid|hashed|coded|unique)[a-z]*"
+_EXAM = r"(case|study|exam(ination)?|visit|encounter|series|scan|breast|fall|caso|examen)"
+_IMAGE = r"(image|img|film|file|mammogram|dicom|sop)"
+_IDENTIFIERS = {
+    PATIENT: rf"(^|_)(({_PERSON}|pt)_?({_ID}|{_NAME})|({_ID}|{_NAME})_(of_|d[eou]l?_)?{_PERSON}|"
+    rf"mrn|pid|empi|ssn|pseudonym|(nhs|chart|medical_record|hospital)_?(no|number)|"
+    rf"(sur|(first|last|full|family|given)_?|nach|vor)name)(_|\d|$)"
+    rf"|^({_DISGUISED}_)?{_PERSON}(_{_DISGUISED})?$",
+    EXAM: rf"(^|_)({_EXAM}_?(instance_?)?{_ID}|accession)(_|\d|$)|^(case|study|exam)$",
+    IMAGE: rf"^{_IMAGE}$|(^|_){_IMAGE}_?(instance_?|file_?)?({_ID}|{_NAME}|path|file)$|^path$",
+    OTHER: rf"(^|_)(u?u?id|identifier)(_|\d|$)|^(|{_ID}|{_NAME}|idx|unnamed_\d+|level_0)$"
+    rf"|^(record|row|sample|serial|lesion|roi)(_?{_ID})?$",
+}
+
+
+def diagnoses(labels: Iterable[Any]) -> dict[Any, str | None]:
+    """What each distinct label says: "healthy", "benign", "diseased", or None if it is unclear.
+
+    Give all of a table's labels at once: 0 is healthy beside 1, but not among the grades 0 to 5.
+
+    Examples
+    --------
+    >>> diagnoses(["NoCancer", "probably benign", "mass", "type II"])
+    {'NoCancer': 'healthy', 'probably benign': 'benign', 'mass': 'diseased', 'type II': None}
+    """
+    return {label: _DIAGNOSES[alarm] for label, alarm in _alarms(labels).items()}
+
+
+def positive_class(y: ArrayLike, positive: Any = None) -> Any:
+    """The class whose recall is the sensitivity, and with which a score rises.
+
+    Unless it is given, it is the one of two classes whose name is the more alarming: "cases"
+    beside "controls", "malignant" beside "benign", "+" beside "-". If the names do not tell, it is
+    the last in sorted order. With more classes it is None, and measures are averaged over them.
+
+    Examples
+    --------
+    >>> positive_class(["abnormal", "normal"]), positive_class([0, 1])
+    ('abnormal', 1)
+    """
+    classes = np.unique(y).tolist()
+    if positive is not None:
+        if positive not in classes:
+            raise ValueError(f"The positive class {positive!r} is not among the labels {classes}.")
+        return classes[classes.index(positive)]
+    if len(classes) != 2:
+        return None
+    alarms = _alarms(classes)
+    # Of "dense" and "not dense", it is the one that is not denied.
+    return max(reversed(classes), key=lambda c: (alarms[c], not re.match("no[nt]?_", _words(c))))
+
+
+def names_settle(y: ArrayLike) -> bool:
+    """Whether there are two classes whose names leave no doubt which is the disease.
+
+    Examples
+    --------
+    >>> names_settle(["cases", "controls"]), names_settle([1, 2])
+    (True, False)
+    """
+    alarms = list(_alarms(np.unique(y).tolist()).values())
+    return len(alarms) == len(set(alarms) - {_UNKNOWN}) == 2
+
+
+def identifies(name: object) -> str | None:
+    """What a column of this name identifies: "patient", "exam", "image", "other", or None.
+
+    Examples
+    --------
+    >>> [identifies(name) for name in ("anonPatientID", "meta_study_id", "ID1", "patient age")]
+    ['patient', 'exam', 'other', None]
+    """
+    words = _words(name).removeprefix("meta_")
+    return next((kind for kind, names in _IDENTIFIERS.items() if re.search(names, words)), None)
+
+
+def id_keys(ids: pd.Series) -> pd.Series:
+    """Ids in one spelling, without case, accents, separators or leading zeros; NaN if unknown.
+
+    Examples
+    --------
+    >>> id_keys(pd.Series(["P001", "p 001", "P-1", "007", 7.0, "1-10", "11-0", "?"])).tolist()
+    ['p1', 'p1', 'p1', '7', '7', '1_10', '11_0', nan]
+    """
+    return ids.map({value: _id_key(value) for value in ids.dropna().unique()}).astype(object)
+
+
+def _id_key(value: object) -> str | float:
+    text = _plain(str(value)).casefold().strip()
+    if is_missing(text, among_numbers=True):
+        return np.nan
+    runs = re.findall(r"\d+|[^\W\d_]+", re.sub(r"^(\d+)\.0$", r"\1", text))
+    key = "_".join(run.lstrip("0") or "0" for run in runs)
+    return re.sub(r"(?<!\d)_|_(?!\d)", "", key) or text  # only numbers need keeping apart
+
+
+def _plain(text: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+
+
+def _words(name: object) -> str:
+    """A name as lower-case words with underscores between: NoCancer is no_cancer."""
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _plain(str(name)))
+    return "_".join(re.findall(r"[^\W_]+|#", text.casefold()))
+
+
+def _alarms(labels: Iterable[Any]) -> dict[Any, int]:
+    distinct = [label for label in dict.fromkeys(labels) if not pd.isna(label)]
+    codes = [re.sub(r"^\+(?=1)|\.0$", "", str(label).strip().lower()) for label in distinct]
+    for known in _CODES:
+        if known.keys() >= set(codes):
+            return {label: known[code] for label, code in zip(distinct, codes, strict=True)}
+    return {label: _alarm(str(label).strip()) for label in distinct}
+
+
+def _alarm(label: str) -> int:
+    words = _words(re.sub(r"[-\u2212\u2013]$", " negative", re.sub(r"\+$", " positive", label)))
+    found = [
+        (alarm == _FINDING, match.start(), alarm, match)
+        for alarm, pattern in _WORDS.items()
+        if (match := re.search(rf"\b(no[nt]?|un)?({pattern})\b", words.replace("_", " ")))
+    ]
+    if not found:
+        return _WELL if re.fullmatch(rf"{_NO}|.*_neg(ati\w+)?", words) else _UNKNOWN
+    # The first telling word decides: "benign without callback", "mass, benign", "normal case".
+    _, start, alarm, match = min(found, key=lambda entry: entry[:3])
+    before, after = words[:start], words[match.end() :]
+    denied = re.search(rf"(^|_)({_NO})_((evidence|signs?|of|for|a|breast)_)*$", before)
+    if not (match[1] or denied or re.fullmatch(rf"_({_NO})", after)):
+        return alarm
+    if alarm < _UNKNOWN:
+        return _FINDING
+    return _MILD if match[2].startswith(("mal", "invasive")) else _WELL
