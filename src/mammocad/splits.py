@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import StratifiedKFold, check_cv
 from sklearn.utils import check_random_state
 
-Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+from mammocad.arrays import Ints
+
+Split = tuple[Ints, Ints]
 
 
 class TooFewPatientsError(ValueError):
@@ -69,7 +71,7 @@ def patient_holdout(
     (14, 6)
     """
     if not 0 < test_size < 1:
-        raise ValueError(f"test_size is a share of the rows, between 0 and 1; got {test_size}.")
+        raise ValueError(f"`test_size=` is a share of the rows, between 0 and 1; got {test_size}.")
     y = np.asarray(y)
     patients = patient_codes(groups, len(y))
     counts = _class_counts(y, patients, 2, "A hold-out needs")
@@ -77,7 +79,7 @@ def patient_holdout(
     return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
-def patient_codes(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp]:
+def patient_codes(groups: ArrayLike | None, n_rows: int) -> Ints:
     """Number the patients from 0, in order of appearance. With no ``groups``, each row is one.
 
     Examples
@@ -104,9 +106,7 @@ def patient_codes(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp]:
     return codes
 
 
-def _class_counts(
-    y: NDArray[Any], patients: NDArray[np.intp], needed: int, split_needs: str
-) -> NDArray[np.intp]:
+def _class_counts(y: NDArray[Any], patients: Ints, needed: int, split_needs: str) -> Ints:
     """Rows of each patient in each class, once every class is known to have enough patients."""
     if y.ndim != 1 or len(y) < 2:
         raise ValueError(f"Cannot split {len(y)} sample(s) with labels of shape {y.shape}.")
@@ -126,7 +126,7 @@ def _class_counts(
     return cells.reshape(n_patients, -1)
 
 
-def _deal(counts: NDArray[np.intp], sizes: NDArray[Any], random_state: Any) -> NDArray[np.intp]:
+def _deal(counts: Ints, sizes: NDArray[Any], random_state: Any) -> Ints:
     """Give each patient to the part that most lacks her classes, for parts of relative ``sizes``.
 
     This greedily minimises the sum over parts of |share of each class|^2 / size. Patients with
@@ -156,7 +156,7 @@ def _deal(counts: NDArray[np.intp], sizes: NDArray[Any], random_state: Any) -> N
     return part
 
 
-def _spread_classes(part: NDArray[np.intp], counts: NDArray[np.intp], n_parts: int) -> None:
+def _spread_classes(part: Ints, counts: Ints, n_parts: int) -> None:
     """Move the smallest patient that can be spared into each part that lacks a class."""
     has = counts > 0
     while True:
@@ -173,20 +173,21 @@ def _spread_classes(part: NDArray[np.intp], counts: NDArray[np.intp], n_parts: i
         part[spare[counts[spare].sum(axis=1).argmin()]] = target
 
 
-def _checked(splits: list[Any], y: NDArray[Any], patients: NDArray[np.intp]) -> list[Split]:
+def _checked(splits: list[Any], y: NDArray[Any], patients: Ints) -> list[Split]:
     rows = np.arange(len(y))
     folds = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
     if not folds:
-        raise ValueError("cv gave no splits. A generator can be used only once: pass a list.")
+        raise ValueError("`cv=` gave no splits. A generator can be used only once: pass a list.")
     classes = np.unique(y)
     for train, test in folds:
         if np.isin(patients[test], patients[train]).any():
             raise ValueError(
-                "cv puts a patient on both sides of a split. Pass an integer or a grouped splitter."
+                "`cv=` puts a patient on both sides of a split. "
+                "Pass an integer or a grouped splitter."
             )
         if absent := np.setdiff1d(classes, y[train]).tolist():
             raise ValueError(
-                f"cv leaves class {absent[0]!r} out of a training part. "
+                f"`cv=` leaves class {absent[0]!r} out of a training part. "
                 "Pass an integer or a stratified splitter."
             )
     return folds

@@ -118,7 +118,7 @@ def test_plots_draw_the_results_and_keep_names_as_text(n_classes):
     figure.canvas.draw()
     plt.close(figure)
     auc = result.scores.auc[0]
-    assert ax[0].lines[0].get_xdata().tolist() == [auc]
+    assert ax[0].collections[1].get_offsets().tolist() == [[auc, 0]]
     assert np.trapezoid(*ax[2].lines[0].get_data()[::-1]) == pytest.approx(auc, abs=0.01)
     recalls = np.diag(ax[3].images[0].get_array())
     assert recalls.mean() == pytest.approx(result.scores.balanced_accuracy[0], abs=0.02)

@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import stats
 
+from mammocad.arrays import Floats
 from mammocad.evaluation.held_out import BASELINE, Evaluation
 from mammocad.evaluation.measures import checked_measure
 
@@ -56,11 +56,11 @@ def paired_tests(
     [0.15, 0.23]
     """
     if against is not None and against not in scores:
-        raise ValueError(f"{against!r} is not among the methods {list(scores)}.")
+        raise ValueError(f"`against={against!r}` is not among the methods {list(scores)}.")
     if len(scores) < 2 or scores.isna().any(axis=None):
         raise ValueError("A paired test needs every method's score on at least 2 splits.")
     if not 0 < test_size < 1:
-        raise ValueError(f"test_size is a share of the rows, between 0 and 1; got {test_size}.")
+        raise ValueError(f"`test_size=` is a share of the rows, between 0 and 1; got {test_size}.")
     others = [(name, against) for name in scores if name != against]
     pairs = list(combinations(scores, 2)) if against is None else others
     n = len(scores)
@@ -79,7 +79,7 @@ def paired_tests(
     return table.assign(difference=mean, low=mean - half, high=mean + half, **tests)
 
 
-def _wilcoxon(differences: NDArray[np.float64]) -> float:
+def _wilcoxon(differences: Floats) -> float:
     """Exact also with ties, which scores of small test sets are full of; SciPy's is not."""
     differences = differences[differences != 0]
     if len(differences) > _EXACT_SPLITS:
@@ -94,7 +94,7 @@ def _wilcoxon(differences: NDArray[np.float64]) -> float:
     return min(1.0, 2 * float(ways.sum()) / 2 ** len(ranks))
 
 
-def _holm(p_values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _holm(p_values: Floats) -> Floats:
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))

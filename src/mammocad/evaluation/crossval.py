@@ -77,7 +77,7 @@ def evaluate(
     {'GaussianNB': 1.0, 'Majority class': 0.5}
     """
     methods = _named(estimators, random_state)
-    X, features = checked_features(X)
+    X, features = _checked_features(X)
     labels = checked_labels(y, X.shape[0])
     patients = patient_codes(groups, len(labels))
     groups = None if groups is None else np.asarray(groups)
@@ -127,27 +127,21 @@ def outer_splits(
 ) -> list[Split]:
     """The splits that `evaluate` uses with these settings."""
     if n_repeats < 1:
-        raise ValueError(f"n_repeats must be at least 1, got {n_repeats}.")
+        raise ValueError(f"`n_repeats=` must be at least 1, got {n_repeats}.")
     seeds = np.random.SeedSequence(random_state).generate_state(n_repeats).tolist()
     if test_size is not None:
         return [patient_holdout(y, groups, test_size, seed) for seed in seeds]
     return [fold for seed in seeds for fold in patient_folds(n_splits, y, groups, seed)]
 
 
-def checked_features(X: Any) -> tuple[Any, list[str]]:
+def _checked_features(X: Any) -> tuple[Any, list[str]]:
     """``X`` in a form whose rows can be taken, and its column names."""
     if isinstance(X, pd.DataFrame):
         return X, [str(name) for name in X.columns]
     X = X.tocsr() if issparse(X) else np.asarray(X)
     if X.ndim != 2:
-        raise ValueError(f"Expected a table of rows by features, got shape {X.shape}.")
+        raise ValueError(f"X must be a table of rows by features, got shape {X.shape}.")
     return X, [f"x{column}" for column in range(X.shape[1])]
-
-
-def divide(X: Any, y: NDArray[Any], groups: Any, fold: Split) -> tuple[tuple[Any, Any, Any], Any]:
-    """A split's training features, labels and patients; and its test features."""
-    rows, (train, test) = X.iloc if isinstance(X, pd.DataFrame) else X, fold
-    return (rows[train], y[train], None if groups is None else groups[train]), rows[test]
 
 
 def _named(estimators: Any, seed: int) -> dict[str, Any]:
@@ -157,10 +151,10 @@ def _named(estimators: Any, seed: int) -> dict[str, Any]:
     usable = [(hasattr(m, "fit") or callable(m)) and not isclass(m) for m in estimators.values()]
     if not usable or not all(usable):
         raise ValueError("Pass an estimator, or a dict of names and estimators.")
-    return {name: seeded(m, seed) if hasattr(m, "fit") else m for name, m in estimators.items()}
+    return {name: _seeded(m, seed) if hasattr(m, "fit") else m for name, m in estimators.items()}
 
 
-def seeded(estimator: Any, seed: int) -> Any:
+def _seeded(estimator: Any, seed: int) -> Any:
     """A clone in which every ``random_state`` left at None is ``seed``."""
     settings = estimator.get_params()
     unseeded = [k for k in settings if k.split("__")[-1] == "random_state" and settings[k] is None]
@@ -189,8 +183,10 @@ def _fit_and_test(
     held_out: float,
     task: tuple[str, Any, Split],
 ) -> dict[str, Outcome]:
-    name, method, fold = task
-    training, unseen = divide(X, y, groups, fold)
+    name, method, (train, test) = task
+    rows = X.iloc if isinstance(X, pd.DataFrame) else X
+    training = rows[train], y[train], None if groups is None else groups[train]
+    unseen = rows[test]
     start = time.perf_counter()
     try:
         is_estimator = hasattr(method, "fit")
@@ -207,7 +203,7 @@ def _fit_and_test(
         if not np.array_equal(getattr(model, "classes_", []), classes):
             raise ValueError(f"{name} is not a classifier: its classes_ are not the sorted labels.")
         scores = class_scores(model, unseen)
-        if scores.shape != (len(fold[1]), len(classes)) or np.isnan(scores).any():
+        if scores.shape != (len(test), len(classes)) or np.isnan(scores).any():
             raise ValueError(f"{name} did not give each row a number as its score for each class.")
         selected = selected_features(model, features)
         notes = {"fit_seconds": seconds, **choices(model)}

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mammocad.arrays import Floats, Ints
 from mammocad.evaluation.labels import positive_columns
 from mammocad.evaluation.measures import MEASURES, HeldOut, intervals, measure_of
 from mammocad.splits import Split, patient_codes
@@ -70,8 +71,8 @@ class Evaluation:
 class Outcome(NamedTuple):
     """One model on one test part; ``predicted`` holds positions in the sorted classes."""
 
-    predicted: NDArray[np.intp]
-    scores: NDArray[np.float64]
+    predicted: Ints
+    scores: Floats
     notes: dict[str, Any]
     selected: list[str] | None = None
     model: Any = None
@@ -95,7 +96,8 @@ def tabulate(
     outcomes = {**outcomes, BASELINE: [_majority(truth[train], len(test)) for train, test in folds]}
     positive, per_repeat = record["positive"], record["n_splits"]
     positives = positive_columns(classes, positive)
-    split, rows = stacked_tests(folds)
+    split = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
+    rows = np.concatenate([test for _, test in folds])
     patients = patient_codes(groups, len(labels))[rows]
     # Repeats bring no new patients: at best, they test every patient once.
     size = record["test_size"]
@@ -149,12 +151,6 @@ def tabulate(
     )
 
 
-def stacked_tests(folds: list[Split]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The split and the row of each test in turn."""
-    tests = [test for _, test in folds]
-    return np.repeat(np.arange(len(tests)), list(map(len, tests))), np.concatenate(tests)
-
-
-def _majority(training_truth: NDArray[np.intp], n_test: int) -> Outcome:
+def _majority(training_truth: Ints, n_test: int) -> Outcome:
     counts = np.bincount(training_truth)
     return Outcome(np.full(n_test, counts.argmax()), np.zeros((n_test, len(counts))), {})

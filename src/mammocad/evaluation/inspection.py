@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
+from mammocad.arrays import Floats
 
-def class_scores(model: Any, X: Any) -> NDArray[np.float64]:
+
+def class_scores(model: Any, X: Any) -> Floats:
     """A score for each row and each of ``model.classes_``; higher means more likely.
 
     Examples

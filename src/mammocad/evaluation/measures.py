@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from mammocad.arrays import Floats
+from mammocad.arrays import Floats, Ints
 
 MEASURES = ("balanced_accuracy", "sensitivity", "specificity", "auc")
 
@@ -25,10 +25,10 @@ _TYPICAL_INSTABILITY = 0.3
 class HeldOut(NamedTuple):
     """One method's test rows from all splits. Splits, patients and classes count from 0."""
 
-    split: NDArray[np.intp]
-    patient: NDArray[np.intp]
-    truth: NDArray[np.intp]
-    predicted: NDArray[np.intp]
+    split: Ints
+    patient: Ints
+    truth: Ints
+    predicted: Ints
     scores: Floats
 
 
@@ -68,7 +68,7 @@ def intervals(
     return found
 
 
-def _overlap_factor(influence: Floats, patient: NDArray[np.intp]) -> float:
+def _overlap_factor(influence: Floats, patient: Ints) -> float:
     """How much wider the truth is than if test patients were independent.
 
     Each test patient also trains the other folds' models, which ties the folds' errors together.
@@ -96,13 +96,13 @@ def _wilson(p: float, variance: float, n_patients: int) -> tuple[float, float]:
     return float(np.clip(centre - half, 0, p)), float(np.clip(centre + half, p, 1))
 
 
-def _mean(values: NDArray, among: NDArray[np.bool_], split: NDArray[np.intp]) -> Measure:
+def _mean(values: NDArray, among: NDArray[np.bool_], split: Ints) -> Measure:
     sizes = np.bincount(split, among)
     means = np.bincount(split, values * among) / sizes
     return Measure(means, among * (values - means.mean()) / sizes[split], among)
 
 
-def _auc(scores: Floats, positive: NDArray[np.bool_], split: NDArray[np.intp]) -> Measure:
+def _auc(scores: Floats, positive: NDArray[np.bool_], split: Ints) -> Measure:
     """DeLong's placements, within each split: scores of different models are never compared."""
     side = 2 * split + positive
     column = pd.Series(scores)
@@ -121,5 +121,5 @@ def _average(parts: list[Measure]) -> Measure:
 def checked_measure(name: str) -> str:
     """``name``, if it is one of ``MEASURES``."""
     if name not in MEASURES:
-        raise ValueError(f"Unknown measure {name!r}. Choose one of {', '.join(MEASURES)}.")
+        raise ValueError(f"Unknown measure {name!r}. Give `measure=` one of {', '.join(MEASURES)}.")
     return name

@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mammocad.evaluation.crossval import checked_features, divide, evaluate, outer_splits, seeded
-from mammocad.evaluation.held_out import stacked_tests
-from mammocad.evaluation.inspection import class_scores
-from mammocad.evaluation.labels import checked_labels, positive_columns
-from mammocad.evaluation.measures import HeldOut, checked_measure, measure_of
-from mammocad.evaluation.routing import fit_with_groups
+from mammocad.arrays import Floats
+from mammocad.evaluation.crossval import evaluate
+from mammocad.evaluation.labels import checked_labels
+from mammocad.evaluation.measures import checked_measure
 from mammocad.jobs import run_tasks
 from mammocad.splits import patient_codes
 
@@ -20,7 +18,7 @@ class Permutations(NamedTuple):
     """The real ``score``, the ``null`` scores with labels swapped, and the one-sided p-value."""
 
     score: float
-    null: NDArray[np.float64]
+    null: Floats
     p_value: float
     measure: str
 
@@ -53,9 +51,8 @@ def permutation_test(
     0.1
     """
     if n_permutations < 1:
-        raise ValueError(f"n_permutations must be at least 1, got {n_permutations}.")
-    X = checked_features(X)[0]
-    labels = checked_labels(y, X.shape[0])
+        raise ValueError(f"`n_permutations=` must be at least 1, got {n_permutations}.")
+    labels = checked_labels(y, np.shape(X)[0])
     rng = np.random.default_rng(random_state)
     swaps = [swap_labels(labels, groups, rng) for _ in range(n_permutations)]
     if n_permutations >= 19 and all(np.array_equal(labels, other) for other in swaps):
@@ -63,13 +60,15 @@ def permutation_test(
             "No swap changes the labels: patients with the same number of rows have the same "
             "labels. Keep the same number of rows for each patient, or use evaluate's intervals."
         )
-    checked_measure(measure)
-    folds: dict[str, Any] = {"n_splits": n_splits, "n_repeats": n_repeats}
-    folds["random_state"] = random_state
-    real = evaluate({"estimator": estimator}, X, labels, groups, positive=positive, **folds)
-    score = float(real.scores[measure][0])
-    groups = None if groups is None else np.asarray(groups)
-    run = partial(_score, seeded(estimator, random_state), X, groups, measure, real.positive, folds)
+    run = partial(
+        _score,
+        *(estimator, X, groups, checked_measure(measure)),
+        n_splits=n_splits,
+        n_repeats=n_repeats,
+        positive=positive,
+        random_state=random_state,
+    )
+    score = run(labels)
     null = run_tasks(
         run, swaps, jobs=jobs, scheduler=scheduler, progress=progress, total=len(swaps)
     )
@@ -99,25 +98,5 @@ def swap_labels(y: ArrayLike, groups: ArrayLike | None, random_state: Any = 0) -
     return swapped
 
 
-def _score(
-    estimator: Any,
-    X: Any,
-    groups: Any,
-    measure: str,
-    positive: Any,
-    settings: dict[str, Any],
-    y: NDArray[Any],
-) -> float:
-    """`evaluate`'s score, without the tables and predictions that one measure does not need."""
-    folds, (classes, truth) = outer_splits(y, groups, **settings), np.unique(y, return_inverse=True)
-    answers: list[NDArray[Any]] = []
-    for fold in folds:
-        training, unseen = divide(X, y, groups, fold)
-        model = fit_with_groups(estimator, *training)
-        if measure == "auc":
-            answers.append(class_scores(model, unseen))
-        else:
-            answers.append(np.searchsorted(classes, model.predict(unseen)))
-    (split, rows), answer = stacked_tests(folds), np.concatenate(answers)
-    held = HeldOut(split, rows, truth[rows], predicted=answer, scores=answer)  # only one is read
-    return float(measure_of(measure, held, positive_columns(classes, positive)).per_split.mean())
+def _score(estimator: Any, X: Any, groups: Any, measure: str, y: Any, **settings: Any) -> float:
+    return float(evaluate({"estimator": estimator}, X, y, groups, **settings).scores[measure][0])

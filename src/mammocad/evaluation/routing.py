@@ -14,6 +14,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from mammocad.arrays import Ints
 from mammocad.splits import Split, patient_codes, patient_folds, patient_holdout
 
 _AUTO_STOPPING_ROWS = 10_000  # above this, early_stopping="auto" holds rows out
@@ -47,9 +48,7 @@ def fit_with_groups(estimator: Any, X: Any, y: ArrayLike, groups: ArrayLike | No
     return model
 
 
-def _fit(
-    model: Any, method: str, X: Any, y: NDArray[Any], groups: Any, patients: NDArray[np.intp]
-) -> Any:
+def _fit(model: Any, method: str, X: Any, y: NDArray[Any], groups: Any, patients: Ints) -> Any:
     """Call ``method`` of ``model``. A Pipeline goes step by step, as not every step can route."""
     if type(model) is Pipeline:
         for position, (_, step) in enumerate(model.steps, start=1):
@@ -86,9 +85,7 @@ class PatientSplitter(BaseEstimator):
         return 1 if isinstance(self.cv, float) else int(self.cv or 5)
 
 
-def _make_patient_wise(
-    model: Any, y: NDArray[Any], patients: NDArray[np.intp], sees_all_rows: bool
-) -> bool:
+def _make_patient_wise(model: Any, y: NDArray[Any], patients: Ints, sees_all_rows: bool) -> bool:
     """Change ``model`` in place, and say whether its ``fit`` must then be given groups."""
     name, settings = type(model).__name__, model.get_params(deep=False)
     if patients.max() + 1 < len(y):

@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+
+from mammocad.arrays import Ints
 
 
 class Study(NamedTuple):
     X: pd.DataFrame
-    y: NDArray[np.int64]
-    groups: NDArray[np.int64]
+    y: Ints
+    groups: Ints
 
 
 def planted_table(
@@ -45,7 +46,7 @@ def planted_table(
     (['noise_0', 'noise_1', 'planted_0'], 20, 10)
     """
     if not 0 <= n_planted <= n_features or not 0 <= likeness <= 1:
-        raise ValueError("n_planted must lie from 0 to n_features, and likeness from 0 to 1.")
+        raise ValueError("`n_planted=` lies from 0 to `n_features=`, and `likeness=` from 0 to 1.")
     rng = np.random.default_rng(seed)
     groups = np.repeat(np.arange(n_patients), rng.integers(*rows, n_patients, endpoint=True))
     ill = rng.permutation(n_patients) < prevalence * n_patients

@@ -12,47 +12,74 @@ from sklearn.metrics import roc_curve
 from mammocad.evaluation import BASELINE, Evaluation, selection_frequency
 from mammocad.evaluation.measures import checked_measure
 from mammocad.evaluation.permutation import Permutations
-from mammocad.plots.style import BLACK, BLUE, GREEN, GREY, HONEST, ORANGE, PURPLE, RED, SKY, axes
+from mammocad.plots.style import BLACK, CLASSES, GREY, HONEST, WIDTH, axes
 
-_LINES = [
-    (colour, dashes)
-    for dashes in ("-", "--", "-.")
-    for colour in (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, BLACK)
-]
+_LINES = [(colour, dashes) for dashes in ("-", "--", "-.") for colour in CLASSES]
+
+
+def plot_intervals(
+    table: pd.DataFrame,
+    label: str = "",
+    chance: float | None = 0.5,
+    colour: Any = HONEST,
+    ax: Axes | None = None,
+) -> Axes:
+    """A dot at each row's ``value`` and a line from its ``low`` to its ``high``, if it has them.
+
+    The index names the rows. ``colour`` is one colour, or one for each row.
+    """
+    ax, rows = axes(ax, (WIDTH, 1 + 0.3 * len(table))), np.arange(len(table))
+    if "low" in table:
+        ax.hlines(rows, table["low"], table["high"], color=colour, linewidth=2)
+    ax.scatter(table["value"], rows, color=colour, zorder=2)
+    return _finish(ax, table.index, label, chance)
+
+
+def plot_dots(
+    table: pd.DataFrame,
+    label: str = "",
+    chance: float | None = 0.5,
+    colour: Any = HONEST,
+    offset: float = 0,
+    ax: Axes | None = None,
+) -> Axes:
+    """A row of dots for each column, with a bar at its mean. ``offset`` makes room for a second."""
+    ax = axes(ax, (WIDTH, 1 + 0.45 * table.shape[1]))
+    rows, half = np.arange(table.shape[1]) + offset, abs(offset) or 0.35
+    heights = rows + np.linspace(-0.7, 0.7, len(table))[:, None] * half
+    ax.scatter(table, heights, 14, colour, alpha=0.6)
+    ax.vlines(table.mean(), rows - half, rows + half, color=BLACK)
+    return _finish(ax, table.columns, label, chance)
 
 
 def plot_scores(
-    result: Evaluation, measure: str = "balanced_accuracy", ax: Axes | None = None
+    result: Evaluation,
+    measure: str = "balanced_accuracy",
+    ax: Axes | None = None,
+    chosen: str | None = None,
 ) -> Axes:
-    """Each method's score and 95% interval, beside the majority class."""
-    table = result.scores.set_index("method")
-    baseline = table.loc[BASELINE, checked_measure(measure)]
-    table = table.drop(BASELINE)
-    ax = axes(ax, (6, 1.2 + 0.35 * len(table)))
-    rows = np.arange(len(table))
-    ax.hlines(rows, table[f"{measure}_low"], table[f"{measure}_high"], color=HONEST, linewidth=2)
-    ax.plot(table[measure], rows, "o", color=HONEST)
-    ax.axvline(baseline, color=GREY, linestyle=":")
-    name_rows(ax, table.index)
-    ax.set_xlabel(f"{measure_title(measure)}, 95% interval (dotted: majority class)")
-    return ax
+    """Each method's score and 95% interval beside the majority class, a ``chosen`` one in black."""
+    columns = {
+        checked_measure(measure): "value",
+        f"{measure}_low": "low",
+        f"{measure}_high": "high",
+    }
+    table = result.scores.set_index("method").rename(columns=columns)
+    chance, table = table["value"][BASELINE], table.drop(BASELINE)
+    colours = [BLACK if name == chosen else HONEST for name in table.index]
+    table = table.rename({chosen: f"{chosen} (chosen)"})
+    label = f"{measure_title(measure)}, 95% interval\n(dotted: majority class)"
+    return plot_intervals(table, label, chance, colours, ax)
 
 
 def plot_splits(
     result: Evaluation, measure: str = "balanced_accuracy", ax: Axes | None = None
 ) -> Axes:
     """Each method's score on each split, and their mean."""
-    by_method = dict(list(result.splits.groupby("method", sort=False)[checked_measure(measure)]))
-    baseline = by_method.pop(BASELINE).mean()
-    ax = axes(ax, (6, 1.2 + 0.45 * len(by_method)))
-    for row, scores in enumerate(by_method.values()):
-        offsets = np.linspace(-0.25, 0.25, len(scores))
-        ax.plot(scores, row + offsets, "o", color=HONEST, alpha=0.5, markersize=4)
-        ax.vlines(scores.mean(), row - 0.35, row + 0.35, color=BLACK)
-    ax.axvline(baseline, color=GREY, linestyle=":")
-    name_rows(ax, by_method)
-    ax.set_xlabel(f"{measure_title(measure)} of each split (dotted: majority class)")
-    return ax
+    table = result.splits.pivot(index="split", columns="method", values=checked_measure(measure))
+    table = table[result.scores.method]
+    label = f"{measure_title(measure)} of each split\n(dotted: majority class)"
+    return plot_dots(table.drop(columns=BASELINE), label, table[BASELINE].mean(), ax=ax)
 
 
 def plot_roc(
@@ -74,7 +101,7 @@ def plot_roc(
         lines += ax.plot(np.r_[0, grid], curve, color=colour, linestyle=dashes)
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":")
     names = [f"{method} (AUC {auc[method]:.2f})" for method in methods]
-    for text in ax.legend(lines, names, loc="lower right", fontsize="small").get_texts():
+    for text in ax.legend(lines, names, loc="lower right").get_texts():
         text.set_parse_math(False)
     ax.set(xlabel="1 - specificity", ylabel="Sensitivity", aspect="equal")
     return ax
@@ -87,9 +114,9 @@ def plot_confusion(result: Evaluation, method: str | None = None, ax: Axes | Non
     counts = pd.crosstab(rows.label, rows.prediction)
     counts = counts.reindex(index=result.classes, columns=result.classes, fill_value=0).to_numpy()
     shares = counts / counts.sum(axis=1, keepdims=True)
-    ax = axes(ax, (min(3 + 0.5 * n, 9),) * 2)
+    ax = axes(ax, (min(3 + 0.5 * n, WIDTH),) * 2)
     ax.imshow(shares, cmap="Greens", vmin=0, vmax=1)
-    if n <= 15:  # beyond that the numbers no longer fit
+    if n <= 10:  # beyond that the numbers no longer fit
         for (row, column), share in np.ndenumerate(shares):
             colour = "white" if share > 0.6 else BLACK
             ax.text(column, row, f"{share:.0%}", ha="center", va="center", color=colour)
@@ -112,7 +139,7 @@ def plot_selection(
         raise ValueError(f"Choose a method that selects features; those here are {selecting}.")
     table = selection_frequency(result)
     table = table[table.method == method].head(top)
-    ax = axes(ax, (6, 1.2 + 0.25 * len(table)))
+    ax = axes(ax, (WIDTH, 1.2 + 0.25 * len(table)))
     ax.barh(range(len(table)), table.share, color=HONEST)
     name_rows(ax, table.feature)
     ax.set(xlim=(0, 1), xlabel="Share of splits that chose it")
@@ -122,7 +149,7 @@ def plot_selection(
 
 def plot_permutations(test: Permutations, ax: Axes | None = None) -> Axes:
     """The real score among those with swapped labels."""
-    ax = axes(ax, (6, 3))
+    ax = axes(ax, (WIDTH, 3))
     ax.hist(test.null, bins=15, color=GREY, label="Labels swapped between patients")
     ax.axvline(test.score, color=HONEST, linewidth=2, label=f"Real labels, p = {test.p_value:.2g}")
     ax.set(xlabel=measure_title(test.measure), ylabel="Permutations")
@@ -140,6 +167,14 @@ def name_rows(ax: Axes, names: Iterable[Any]) -> None:
 def measure_title(measure: str) -> str:
     """A measure's name as an axis shows it."""
     return "AUC" if measure == "auc" else measure.replace("_", " ").capitalize()
+
+
+def _finish(ax: Axes, names: Iterable[Any], label: str, chance: float | None) -> Axes:
+    if chance is not None:
+        ax.axvline(chance, color=GREY, linestyle=":")
+    name_rows(ax, names)
+    ax.set_xlabel(label)
+    return ax
 
 
 def _short(name: Any, limit: int = 48) -> str:
