@@ -1,10 +1,10 @@
 """Scores, intervals and tests that keep patients apart at every level."""
 
+from mammocad.datasets.vocabulary import positive_class
 from mammocad.evaluation.comparison import compare, paired_tests
 from mammocad.evaluation.crossval import evaluate, outer_splits
 from mammocad.evaluation.held_out import BASELINE, Evaluation
 from mammocad.evaluation.inspection import class_scores, selected_features
-from mammocad.evaluation.labels import positive_class
 from mammocad.evaluation.measures import MEASURES
 from mammocad.evaluation.permutation import permutation_test, swap_labels
 from mammocad.evaluation.routing import fit_with_groups

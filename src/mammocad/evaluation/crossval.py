@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn import clone
 
+from mammocad.datasets.vocabulary import positive_class
 from mammocad.evaluation.held_out import BASELINE, Evaluation, Outcome, tabulate
 from mammocad.evaluation.inspection import choices, class_scores, selected_features
-from mammocad.evaluation.labels import checked_labels, positive_class
+from mammocad.evaluation.labels import checked_labels
 from mammocad.evaluation.routing import fit_with_groups
 from mammocad.io.results import table_hash, versions
 from mammocad.jobs import run_tasks
