@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 
 from mammocad import ForwardSVMSelector, RankFusionClassifier, robust_rank_aggregation
 from mammocad.compiled import thread_count
-from mammocad.models.mlp.full_batch import SmallNetworkClassifier
+from mammocad.models.mlp import small_network
 from mammocad.models.subset import nine_classifiers, subset_errors
 from mammocad.models.svm import KernelSVC
 from mammocad.selection.aggregation import mean_rank
@@ -138,7 +138,7 @@ def classifier_rows(n_rows):
         )
     yield Row(
         f"Small network fit, 100 epochs, {n_rows:,} x 10",
-        partial(SmallNetworkClassifier().fit, X, y),
+        partial(small_network().fit, X, y),
         "scikit-learn",
         partial(network.fit, X, y),
         speedup=2,

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler, scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mammocad import ForwardSVMSelector, RankFusionClassifier, RankFusionSelector
-from mammocad.models.mlp.full_batch import SmallNetworkClassifier
+from mammocad.models.mlp import small_network
 from mammocad.models.model_file import load_model, save_model
 from mammocad.models.subset import best_subset, nine_classifiers, subset_errors
 from mammocad.selection import aggregation
@@ -92,9 +92,9 @@ def test_best_subset_prefers_fewer_features():
 
 def test_the_network_learns_a_curved_boundary_and_balances_classes():
     X, y = make_moons((540, 60), noise=0.1, random_state=0)
-    model = SmallNetworkClassifier().fit(scale(X), y)
+    model = small_network().fit(scale(X), y)
     assert min(np.mean(model.predict(scale(X))[y == k] == k) for k in (0, 1)) > 0.95
-    blind = SmallNetworkClassifier().fit(np.zeros((600, 1)), y)
+    blind = small_network().fit(np.zeros((600, 1)), y)
     np.testing.assert_allclose(blind.predict_proba([[0]]), 0.5, atol=0.01)
 
 
@@ -171,7 +171,7 @@ def test_only_constant_columns():
     [
         RankFusionSelector(list_length=2, cv=2),
         RankFusionClassifier(2, cv=2, subset_cv=2),
-        SmallNetworkClassifier(),
+        small_network(),
     ]
 )
 def test_estimator_checks(estimator, check):

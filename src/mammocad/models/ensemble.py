@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Bunch
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mammocad.arrays import Floats, Ints
+from mammocad.models.inputs import check_choice, encode_classes
 from mammocad.models.mlp import paper_mlp
-from mammocad.models.opf import OPFClassifier
-from mammocad.models.opf.kernels import Floats, Indices
-from mammocad.models.opf.knn import KNNOPFClassifier
+from mammocad.models.opf import KNNOPFClassifier, OPFClassifier
 from mammocad.models.scores import decision, shares
 
 MEMBERS = ("mlp", "opf_knn", "opf")
@@ -97,10 +96,7 @@ class OPFEnsembleClassifier(ClassifierMixin, BaseEstimator):
         """Fit the three members; ``groups`` keeps patients whole while k is learnt."""
         _check_rule(self.weights, self.tie, self.voting)
         X, y = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(y)
-        self.classes_ = np.unique(y)
-        if len(self.classes_) < 2:
-            raise ValueError("The ensemble needs two classes or more, but y holds one class.")
+        self.classes_, _ = encode_classes(y, "The ensemble", most=None)
         self.named_estimators_ = Bunch(
             mlp=paper_mlp(self.random_state).fit(X, y),
             opf_knn=KNNOPFClassifier(random_state=self.random_state).fit(X, y, groups),
@@ -121,7 +117,7 @@ class OPFEnsembleClassifier(ClassifierMixin, BaseEstimator):
         """The shares of ``predict_proba``; for two classes, the second minus the first."""
         return decision(self.predict_proba(X))
 
-    def _vote(self, X: ArrayLike) -> tuple[Floats, Indices]:
+    def _vote(self, X: ArrayLike) -> tuple[Floats, Ints]:
         check_is_fitted(self)
         _check_rule(self.weights, self.tie, self.voting)
         X = validate_data(self, X, dtype=np.float64, reset=False)
@@ -133,7 +129,7 @@ class OPFEnsembleClassifier(ClassifierMixin, BaseEstimator):
         return _count(np.array(ballots), self.weights, self.tie)
 
 
-def _count(ballots: NDArray[Any], weights: Sequence[float], tie: str) -> tuple[Floats, Indices]:
+def _count(ballots: NDArray[Any], weights: Sequence[float], tie: str) -> tuple[Floats, Ints]:
     """Totals and winners from ballots of shape (member, row, class)."""
     totals = np.average(ballots, axis=0, weights=weights)
     tied = totals >= totals.max(axis=1, keepdims=True) - 1e-12  # 0.1 + 0.2 must tie with 0.3
@@ -148,7 +144,5 @@ def _check_rule(weights: Sequence[float], tie: str, voting: str = "hard") -> Non
             f"weights must be three numbers, for {', '.join(MEMBERS)}, none negative and not all "
             f"zero; got {weights!r}."
         )
-    if tie not in TIE_RULES:
-        raise ValueError(f"tie must be one of {', '.join(TIE_RULES)}; got {tie!r}.")
-    if voting not in ("hard", "soft"):
-        raise ValueError(f"voting must be 'hard' or 'soft'; got {voting!r}.")
+    check_choice("tie", tie, tuple(TIE_RULES))
+    check_choice("voting", voting, ("hard", "soft"))

@@ -7,24 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import check_X_y, gen_batches
 
+from mammocad.arrays import Floats, Ints
 from mammocad.compiled import thread_map
-from mammocad.models.mlp.full_batch import SmallNetworkClassifier, network_outputs, train_network
-from mammocad.models.svm import (
-    KERNELS,
-    KernelSVC,
-    Solver,
-    encode_classes,
-    fold_weights,
-    standardiser,
-)
-from mammocad.models.svm.solver import Floats, Ints
+from mammocad.models.inputs import encode_classes, fold_weights, standardiser
+from mammocad.models.mlp import NetworkClassifier, small_network
+from mammocad.models.svm import KERNELS, KernelSVC, Solver
 from mammocad.splits import Split
 
 NEIGHBOURS = 5
@@ -44,7 +38,7 @@ def nine_classifiers(random_state: Any = 0) -> dict[str, BaseEstimator]:
         "naive_bayes": GaussianNB(var_smoothing=SMOOTHING),
         "knn": KNeighborsClassifier(NEIGHBOURS, algorithm="brute"),
         "lda": LinearDiscriminantAnalysis(solver="lsqr", shrinkage=SHRINKAGE),
-        "neural_network": SmallNetworkClassifier(random_state=random_state),
+        "neural_network": small_network(random_state),
         **{f"svm_{kernel}": KernelSVC(kernel) for kernel in KERNELS},
     }
 
@@ -95,7 +89,7 @@ def subset_errors(
     known = columns.dtype.kind in "iu" and np.isin(columns, range(table.shape[1])).all()
     if columns.ndim != 1 or not len(columns) or not known:
         raise ValueError(f"order must list column indices from 0 to {table.shape[1] - 1}.")
-    table, labels, folds = table[:, columns], encode_classes(y)[1], list(splits)
+    table, labels, folds = table[:, columns], encode_classes(y, "The search")[1], list(splits)
     weights, costs = fold_weights(labels, folds, scoring)
     for train, _ in folds:
         if len(labels[train]) < NEIGHBOURS or not np.ptp(labels[train]):
@@ -193,15 +187,14 @@ def _lda(_: Any, train: Floats, labels: Ints, test: Floats) -> Iterator[Ints]:
 
 
 def _network(model: Any, train: Floats, labels: Ints, test: Floats) -> Iterator[Ints]:
-    options = model.get_params()
+    network = clone(model)  # other threads have the same model
     for size in range(1, train.shape[1] + 1):
-        weights = train_network(train[:, :size], labels, **options)
-        yield network_outputs(weights, test[:, :size]).argmax(axis=1)
+        yield network.train(train[:, :size], labels).logits(test[:, :size]).argmax(axis=1)
 
 
 _BY_SIZE: dict[type, Any] = {
     GaussianNB: _naive_bayes,
     KNeighborsClassifier: _knn,
     LinearDiscriminantAnalysis: _lda,
-    SmallNetworkClassifier: _network,
+    NetworkClassifier: _network,
 }

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import betainc
+
+from mammocad.arrays import Floats, Ints
 
 Rankings = Iterable[Iterable[Hashable]] | Mapping[Any, Iterable[Hashable]]
 
 
-def beta_scores(ranks: ArrayLike) -> NDArray[np.float64]:
+def beta_scores(ranks: ArrayLike) -> Floats:
     """For each k, the chance that the k-th least of uniform ranks is as small as the one seen.
 
     Parameters
@@ -86,9 +88,7 @@ def mean_rank(rankings: Rankings, n_items: int) -> pd.DataFrame:
     return table.sort_values("mean_rank", kind="stable")
 
 
-def _rank_table(
-    rankings: Rankings, n_items: int
-) -> tuple[pd.Index, NDArray[np.int64], NDArray[np.int64]]:
+def _rank_table(rankings: Rankings, n_items: int) -> tuple[pd.Index, Ints, Ints]:
     """The sorted items, their ranks (items x lists) and how many lists hold each."""
     lists = [_as_index(one) for one in _each_list(rankings)]
     filled = [one for one in lists if len(one)]

@@ -8,8 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mammocad.arrays import Floats
+from mammocad.models.inputs import encode_classes, standardiser
+from mammocad.models.scores import top_class
 from mammocad.models.subset import best_subset, nine_classifiers, subset_errors
-from mammocad.models.svm import KERNELS, encode_classes, standardiser, top_class
+from mammocad.models.svm import KERNELS
 from mammocad.selection.fusion import RankFusionSelector
 from mammocad.selection.reduction import folds_within
 
@@ -85,7 +88,7 @@ class RankFusionClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Select, choose and train; ``groups`` names each row's patient."""
         table, y = validate_data(self, X, y, dtype=np.float64)
-        self.classes_, labels = encode_classes(y)
+        self.classes_, labels = encode_classes(y, "Rank fusion")
         options = self.get_params(deep=False)
         del options["subset_cv"]
         self.selector_ = RankFusionSelector(**options).fit(table, y, groups)
@@ -108,7 +111,7 @@ class RankFusionClassifier(ClassifierMixin, BaseEstimator):
         self.classifier_.fit(self.scaler_.transform(table[:, self.selected_]), labels)
         return self
 
-    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
+    def decision_function(self, X: ArrayLike) -> Floats:
         """The winner's scores: with two classes one a row, positive for the second class.
 
         Their scale depends on the winner, so do not pool them over fits.

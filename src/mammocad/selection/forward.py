@@ -15,9 +15,10 @@ from sklearn.utils import Tags, check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
+from mammocad.arrays import Floats, Ints
 from mammocad.compiled import thread_count, thread_map
-from mammocad.models.svm import FoldFits, Solver, encode_classes, fold_weights, standardiser
-from mammocad.models.svm.solver import Floats, Ints
+from mammocad.models.inputs import encode_classes, fold_weights, standardiser
+from mammocad.models.svm import FoldFits, Solver
 from mammocad.splits import Split, patient_folds
 
 TIE = 1e-12  # errors closer than this differ only by the order of their sums
@@ -70,7 +71,7 @@ def forward_steps(
 def _try_candidates(
     columns: Floats,
     chosen: list[int],
-    candidates: NDArray[np.intp],
+    candidates: Ints,
     weights: Floats,
     costs: Floats,
     solvers: list[Solver],
@@ -174,7 +175,7 @@ class ForwardSVMSelector(SelectorMixin, BaseEstimator):
         """Select columns of ``X``; ``groups`` names each row's patient."""
         rows, y = validate_data(self, X, y, dtype=np.float64)
         check_scalar(self.n_features, "n_features", Integral, min_val=1)
-        _, labels = encode_classes(y)
+        _, labels = encode_classes(y, "Forward selection")
         search = forward_steps(
             standardiser(rows).transform(rows),
             labels,

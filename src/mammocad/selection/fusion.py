@@ -11,7 +11,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mammocad.models.svm import KERNELS, check_choice, encode_classes
+from mammocad.models.inputs import check_choice, encode_classes
+from mammocad.models.svm import KERNELS
 from mammocad.selection.aggregation import majority_vote, mean_rank, robust_rank_aggregation
 from mammocad.selection.forward import ForwardSVMSelector
 from mammocad.selection.reduction import folds_within, sample_patients, strongest_columns
@@ -98,7 +99,7 @@ class RankFusionSelector(SelectorMixin, BaseEstimator):
         """Rank the columns of ``X``; ``groups`` names each row's patient."""
         table, y = validate_data(self, X, y, dtype=np.float64)
         self._check_parameters()
-        _, labels = encode_classes(y)
+        _, labels = encode_classes(y, "Rank fusion")
         self.columns_ = strongest_columns(table, labels, self.max_columns)
         self.rows_ = sample_patients(labels, groups, self.max_rows, self.cv, self.random_state)
         folds = folds_within(self.rows_, self.cv, y, groups, self.random_state)

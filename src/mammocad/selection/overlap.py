@@ -9,13 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mammocad.arrays import Floats, Ints
+from mammocad.models.inputs import encode_classes
 
 
 def gaussian_overlap(
     mean_a: ArrayLike, sd_a: ArrayLike, mean_b: ArrayLike, sd_b: ArrayLike
-) -> NDArray[np.float64]:
+) -> Floats:
     """The area under both of two normal curves: 1 if they are the same, near 0 if far apart.
 
     Examples
@@ -36,7 +38,7 @@ def gaussian_overlap(
     return np.where(same, 1.0, np.where(ratio > 0, area, 0.0))
 
 
-def _normal_curves(rows: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _normal_curves(rows: Floats) -> tuple[Floats, Floats]:
     """Each column's mean and deviation. Overwrites ``rows``."""
     first = rows[0].copy()
     rows -= first  # a constant column becomes exactly zero, and squares lose no digits
@@ -67,7 +69,7 @@ class GaussianOverlapSelector(SelectorMixin, BaseEstimator):
     array([1])
     """
 
-    order_: NDArray[np.intp]
+    order_: Ints
 
     def __init__(self, n_features: int = 6) -> None:
         self.n_features = n_features
@@ -77,10 +79,7 @@ class GaussianOverlapSelector(SelectorMixin, BaseEstimator):
         if not isinstance(self.n_features, Integral) or self.n_features < 1:
             raise ValueError(f"n_features must be a whole number from 1, not {self.n_features!r}.")
         rows, labels = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(labels)
-        classes, codes = np.unique(labels, return_inverse=True)
-        if len(classes) < 2:
-            raise ValueError("Overlap needs two classes, but y holds only one class.")
+        classes, codes = encode_classes(labels, "Overlap", most=None)
         curves = [_normal_curves(rows[codes == code]) for code in range(len(classes))]
         self.overlap_ = np.mean([gaussian_overlap(*a, *b) for a, b in combinations(curves, 2)], 0)
         self.order_ = np.argsort(self.overlap_, kind="stable")[: self.n_features]

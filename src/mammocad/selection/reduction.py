@@ -1,37 +1,35 @@
 """Cutting a large table down to what a wrapper search can afford."""
 
+import warnings
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+from sklearn.feature_selection import f_classif
 from sklearn.utils import check_random_state
 
+from mammocad.arrays import Floats, Ints
 from mammocad.splits import Split, patient_codes, patient_folds
 
 
-def strongest_columns(
-    X: NDArray[np.float64], labels: NDArray[np.int64], count: int | None
-) -> NDArray[np.intp]:
+def strongest_columns(X: Floats, labels: Ints, count: int | None) -> Ints:
     """The ``count`` columns whose variance the classes explain most, in the table's order."""
     if count is None or X.shape[1] <= count:
         return np.arange(X.shape[1])
-    # The order of ANOVA's F, without its warnings for constant and perfect columns.
-    centred = X - X.mean(axis=0)
-    sizes = np.bincount(labels)
-    between = sum(size * centred[labels == k].mean(axis=0) ** 2 for k, size in enumerate(sizes))
-    total = np.where(np.ptp(X, axis=0) > 0, np.square(centred).sum(axis=0), np.inf)
-    return np.sort(np.argsort(-between / total, kind="stable")[:count])
+    with warnings.catch_warnings(action="ignore"):  # of constant columns and perfect ones
+        strength = np.abs(f_classif(X - X[0], labels)[0])  # rounding can flip a perfect one's sign
+    return np.sort(np.argsort(-strength, kind="stable")[:count])  # constant ones, NaN, come last
 
 
 def sample_patients(
-    labels: NDArray[np.int64],
+    labels: Ints,
     groups: ArrayLike | None,
     max_rows: int | None,
     cv: Any = 10,
     random_state: Any = None,
-) -> NDArray[np.intp]:
+) -> Ints:
     """The rows of a stratified sample of patients, about ``max_rows`` of them.
 
     A rare class keeps two patients for each fold of ``cv``, if it has them. Patients stay whole
@@ -62,7 +60,7 @@ def sample_patients(
 
 
 def folds_within(
-    rows: NDArray[np.intp], cv: Any, y: ArrayLike, groups: ArrayLike | None, random_state: Any
+    rows: Ints, cv: Any, y: ArrayLike, groups: ArrayLike | None, random_state: Any
 ) -> list[Split]:
     """The folds of ``cv`` for a sample of the rows, as positions in that sample."""
     y = np.asarray(y)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mammocad.arrays import Floats, Ints
 from mammocad.imaging.fuzzy.kernels import filter_rows
 from mammocad.imaging.grey import as_8bit
 
@@ -21,8 +22,8 @@ class Segmentation(NamedTuple):
     """Classes are numbered from the darkest."""
 
     labels: NDArray[np.int8]
-    centres: NDArray[np.float64]
-    memberships: NDArray[np.float64]
+    centres: Floats
+    memberships: Floats
     filtered: NDArray[np.uint8]
 
 
@@ -99,7 +100,7 @@ def _filter(
     radius: int,
     spatial_scale: float,
     grey_scale: float,
-) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+) -> tuple[NDArray[np.uint8], Ints]:
     """The filtered image and its histogram."""
     if radius not in range(LARGEST_RADIUS + 1):
         raise ValueError(f"radius must be a whole number from 0 to {LARGEST_RADIUS}, not {radius}")
@@ -119,9 +120,7 @@ def _filter(
     return filtered, counts
 
 
-def _cluster(
-    counts: NDArray[np.int64], n_classes: int, fuzzifier: float, random_state: int | None
-) -> NDArray[np.float64]:
+def _cluster(counts: Ints, n_classes: int, fuzzifier: float, random_state: int | None) -> Floats:
     """The centres, ascending. Pixels of one grey level move as one, so each level counts once."""
     levels, weights = LEVELS[counts > 0], counts[counts > 0].astype(float)
     if random_state is None:
@@ -142,7 +141,7 @@ def _cluster(
     return np.sort(centres)
 
 
-def _memberships(levels: NDArray, centres: NDArray, fuzzifier: float) -> NDArray[np.float64]:
+def _memberships(levels: NDArray, centres: NDArray, fuzzifier: float) -> Floats:
     """Classes x levels. Ratios to the nearest centre are at most 1, so no power overflows."""
     squared = (centres[:, None] - levels) ** 2 + 1e-200  # a level may lie exactly on a centre
     closeness = (squared.min(axis=0) / squared) ** (1 / (fuzzifier - 1))

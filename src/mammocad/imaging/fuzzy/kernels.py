@@ -7,6 +7,7 @@ import numpy as np
 from numpy import float32
 from numpy.typing import NDArray
 
+from mammocad.arrays import Ints
 from mammocad.compiled import kernel
 
 
@@ -28,7 +29,7 @@ def filter_rows(
     nearness: NDArray[float32],
     grey_scale: float32,
     filtered: NDArray[np.uint8],
-    counts: NDArray[np.int64],
+    counts: Ints,
 ) -> None:
     """Fill ``filtered`` where ``inside`` is 1, and add its grey levels to ``counts``.
 

@@ -1,5 +1,5 @@
-"""The multilayer perceptron of Ribeiro et al. (2017)."""
+"""The network with one hidden layer that both studies use, each with its own settings."""
 
-from mammocad.models.mlp.sigmoid import SigmoidMLPClassifier, paper_mlp
+from mammocad.models.mlp.estimator import NetworkClassifier, paper_mlp, small_network
 
-__all__ = ["SigmoidMLPClassifier", "paper_mlp"]
+__all__ = ["NetworkClassifier", "paper_mlp", "small_network"]

@@ -1,107 +1,136 @@
-"""One compiled epoch of back-propagation.
+"""Back-propagation through one hidden layer, compiled for float32 or float64.
 
-A layer stacks its weights and their velocities, and the last row of each is the bias.
-A batch's rows lie along the last axis, where the loops vectorise.
+A layer's weights are units x inputs, with the biases as the last column. Rows of data lie along
+the last axis, where the loops vectorise, and a layer's inputs end in a row of ones.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
+from mammocad.arrays import Floats, Ints, Pixels
 from mammocad.compiled import kernel
-from mammocad.models.opf.kernels import Floats, Indices
 
-BATCH_SIZE = 200
-PENALTY = 1e-4
+fast = kernel(fastmath=True)
 EPSILON = float(np.finfo(float).eps)
 
 
-@kernel
-def run_epoch(
-    X: Floats,
-    labels: Indices,
-    order: Indices,
-    first: Floats,
-    second: Floats,
-    rate: float,
-    momentum: float,
-) -> float:
-    """Step once for each batch of ``order``, and return the mean penalised log loss."""
-    n_hidden, n_outputs = first.shape[2], second.shape[2]
-    inputs, hidden = np.empty((X.shape[1], BATCH_SIZE)), np.empty((n_hidden, BATCH_SIZE))
-    blame, errors = np.empty((n_hidden, BATCH_SIZE)), np.empty((n_outputs, BATCH_SIZE))
-    loss = 0.0
-    for start in range(0, len(order), BATCH_SIZE):
-        size = min(BATCH_SIZE, len(order) - start)
-        for r in range(size):
-            row = order[start + r]
-            for f in range(X.shape[1]):
-                inputs[f, r] = X[row, f]
-        _forward(first, inputs, hidden, size)
-        for h in range(n_hidden):
-            for r in range(size):
-                blame[h, r] = np.exp(-hidden[h, r])
-            for r in range(size):
-                hidden[h, r], blame[h, r] = 1 / (1 + blame[h, r]), 0.0
-        _forward(second, hidden, errors, size)
-        for r in range(size):
-            loss -= np.log(max(_to_errors(errors, r, labels[order[start + r]]), EPSILON))
-        for h in range(n_hidden):
-            for o in range(n_outputs):
-                weight = second[0, h, o]
-                for r in range(size):
-                    blame[h, r] += weight * errors[o, r] * hidden[h, r] * (1 - hidden[h, r])
-        loss += _step(first, inputs, blame, size, rate, momentum)
-        loss += _step(second, hidden, errors, size, rate, momentum)
-    return loss / len(order)
+class Rule(NamedTuple):
+    """How the network learns."""
+
+    sigmoid: bool  # or rectified units
+    adam: bool  # or Nesterov's momentum
+    alpha: float
+    rate: float
+    momentum: float
 
 
-@kernel
-def _forward(layer: Floats, inputs: Floats, out: Floats, size: int) -> None:
-    for unit in range(len(out)):
-        bias = layer[0, len(inputs), unit]
-        for r in range(size):
-            out[unit, r] = bias
+@fast
+def _multiply(weights: Pixels, inputs: Pixels, out: Pixels) -> None:
+    for unit in range(len(weights)):
+        for k in range(out.shape[1]):
+            out[unit, k] = 0
         for source in range(len(inputs)):
-            weight = layer[0, source, unit]
-            for r in range(size):
-                out[unit, r] += weight * inputs[source, r]
+            weight = weights[unit, source]
+            for k in range(out.shape[1]):
+                out[unit, k] += weight * inputs[source, k]
 
 
-@kernel
-def _to_errors(outputs: Floats, r: int, label: int) -> float:
-    """Turn a row's logits into probability minus truth; return the true class's probability."""
-    if len(outputs) == 1:
-        outputs[0, r] = 1 / (1 + np.exp(-outputs[0, r])) - label
-        return 1 - abs(outputs[0, r])
-    largest, total = outputs[0, r], 0.0
-    for o in range(len(outputs)):
-        largest = max(largest, outputs[o, r])
-    for o in range(len(outputs)):
-        outputs[o, r] = np.exp(outputs[o, r] - largest)
-        total += outputs[o, r]
-    likelihood = outputs[label, r] / total
-    for o in range(len(outputs)):
-        outputs[o, r] = outputs[o, r] / total - (o == label)
-    return likelihood
+@fast
+def _to_errors(output: Pixels, labels: Ints, shares: Floats, with_loss: bool) -> float:
+    """Turn logits into each row's share of probability minus truth; return the log loss."""
+    real, loss = output.dtype.type, 0.0
+    for k in range(len(labels)):
+        if len(output) == 1:
+            error = 1 / (1 + np.exp(-max(output[0, k], -700))) - labels[k]
+            output[0, k], likelihood = shares[k] * error, 1 - abs(error)
+        else:
+            top, total = output[0, k], real(0)
+            for label in range(len(output)):
+                top = max(top, output[label, k])
+            for label in range(len(output)):
+                output[label, k] = np.exp(max(output[label, k] - top, real(-30)))
+                total += output[label, k]
+            likelihood = output[labels[k], k] / total
+            for label in range(len(output)):
+                output[label, k] = shares[k] * (output[label, k] / total - (label == labels[k]))
+        if with_loss:
+            loss -= shares[k] * np.log(max(likelihood, EPSILON))
+    return loss
 
 
-@kernel(fastmath={"reassoc"})
-def _step(
-    layer: Floats, inputs: Floats, errors: Floats, size: int, rate: float, momentum: float
-) -> float:
-    """Take a Nesterov step, and return the penalty on the weights before it."""
-    penalty = 0.0
-    for source in range(len(inputs) + 1):
-        for unit in range(len(errors)):
-            slope = 0.0
-            if source < len(inputs):
-                for r in range(size):
-                    slope += inputs[source, r] * errors[unit, r]
-                slope += PENALTY * layer[0, source, unit]
-                penalty += PENALTY / 2 * layer[0, source, unit] * layer[0, source, unit]
+@fast
+def _step(layer: Pixels, inputs: Pixels, errors: Pixels, rule: Rule, step: int) -> float:
+    """Move the weights, ``layer[0]``, and their moments; return the penalty before the move."""
+    weights, means, squares = layer[0], layer[1], layer[2]
+    decay, penalty = rule.alpha / inputs.shape[1], 0.0
+    rate = rule.rate
+    if rule.adam:
+        rate = rate * np.sqrt(1 - 0.999 ** float(step)) / (1 - 0.9 ** float(step))
+    for unit in range(len(weights)):
+        for source in range(len(inputs)):
+            pull = decay * weights[unit, source] if source < len(inputs) - 1 else 0
+            penalty += pull * weights[unit, source] / 2
+            slope = weights.dtype.type(pull)
+            for k in range(inputs.shape[1]):
+                slope += errors[unit, k] * inputs[source, k]
+            if rule.adam:
+                mean = 0.9 * means[unit, source] + 0.1 * slope
+                square = 0.999 * squares[unit, source] + 0.001 * slope * slope
+                means[unit, source], squares[unit, source] = mean, square
+                weights[unit, source] -= rate * mean / (np.sqrt(square) + 1e-8)
             else:
-                for r in range(size):
-                    slope += errors[unit, r]
-            push = rate * slope / size
-            layer[1, source, unit] = momentum * layer[1, source, unit] - push
-            layer[0, source, unit] += momentum * layer[1, source, unit] - push
+                means[unit, source] = rule.momentum * means[unit, source] + slope
+                weights[unit, source] -= rate * (rule.momentum * means[unit, source] + slope)
     return penalty
+
+
+@fast
+def descend(
+    inputs: Pixels, labels: Ints, shares: Floats, first: Pixels, second: Pixels, rule: Rule, n: int
+) -> float:
+    """Take ``n`` steps on one batch. Nesterov's rule returns the penalised loss before the last."""
+    real, units, size, loss = inputs.dtype.type, first.shape[1], len(labels), 0.0
+    hidden, blame = np.ones((units + 1, size), real), np.empty((units, size), real)
+    output = np.empty((second.shape[1], size), real)
+    for step in range(1, n + 1):
+        _multiply(first[0], inputs, hidden)
+        for unit in range(units):
+            if rule.sigmoid:
+                for k in range(size):
+                    blame[unit, k] = np.exp(-max(hidden[unit, k], -80))
+                for k in range(size):
+                    hidden[unit, k] = 1 / (1 + blame[unit, k])
+            else:
+                for k in range(size):
+                    hidden[unit, k] = max(hidden[unit, k], real(0))
+        _multiply(second[0], hidden, output)
+        loss = _to_errors(output, labels, shares, not rule.adam)
+        for unit in range(units):
+            for k in range(size):
+                blame[unit, k] = 0
+            for label in range(len(output)):
+                weight = second[0, label, unit]
+                for k in range(size):
+                    level = hidden[unit, k]
+                    slope = level * (real(1) - level) if rule.sigmoid else real(level > 0)
+                    blame[unit, k] += weight * output[label, k] * slope
+        loss += _step(second, hidden, output, rule, step) + _step(first, inputs, blame, rule, step)
+    return loss
+
+
+@fast
+def run_epoch(
+    inputs: Pixels, labels: Ints, order: Ints, first: Pixels, second: Pixels, rule: Rule, batch: int
+) -> float:
+    """Step once for each batch of ``order``, and return the mean loss."""
+    loss = 0.0
+    for start in range(0, len(order), batch):
+        rows = order[start : start + batch]
+        taken = np.empty((len(inputs), len(rows)), inputs.dtype)
+        for source in range(len(inputs)):
+            for k in range(len(rows)):
+                taken[source, k] = inputs[source, rows[k]]
+        shares = np.full(len(rows), 1 / len(rows))
+        loss += len(rows) * descend(taken, labels[rows], shares, first, second, rule, np.int64(1))
+    return loss / len(order)

@@ -1,6 +1,6 @@
-"""The Optimum-Path Forest on the complete graph (Papa, Falcao and Suzuki, 2009)."""
+"""Optimum-Path Forests, on the complete graph and on the k-nearest-neighbour graph."""
 
-from mammocad.models.opf.complete import OPFClassifier, grow_forest
+from mammocad.models.opf.complete import OPFClassifier
 from mammocad.models.opf.knn import KNNOPFClassifier
 
-__all__ = ["KNNOPFClassifier", "OPFClassifier", "grow_forest"]
+__all__ = ["KNNOPFClassifier", "OPFClassifier"]

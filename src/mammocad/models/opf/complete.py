@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mammocad.models.opf.kernels import Floats, Indices
+from mammocad.arrays import Floats, Ints
 from mammocad.models.opf.metrics import KERNEL_OF, NON_NEGATIVE, distances, prepare
 from mammocad.models.opf.paths import conquer
 from mammocad.models.opf.search import nearest
@@ -17,7 +17,7 @@ from mammocad.models.opf.spanning import spanning_tree
 from mammocad.models.scores import decision, shares
 
 
-def grow_forest(ends: Indices, lengths: Floats, labels: Indices) -> tuple[Floats, Indices]:
+def grow_forest(ends: Ints, lengths: Floats, labels: Ints) -> tuple[Floats, Ints]:
     """Each row's cost and predecessor (-1 for a prototype), given the minimum spanning tree."""
     crossing = labels[ends[:, 0]] != labels[ends[:, 1]]
     costs = np.full(len(labels), np.inf)
@@ -36,7 +36,7 @@ def _is_plain(X: ArrayLike, y: ArrayLike) -> bool:
     return typed and bool(np.isfinite(X).all())
 
 
-def _repeats(rows: Floats, labels: Indices, zero_arcs: Indices) -> NDArray[np.bool_]:
+def _repeats(rows: Floats, labels: Ints, zero_arcs: Ints) -> NDArray[np.bool_]:
     """Rows that repeat an earlier one, label included. They never win, but each tie takes time."""
     first, copies = zero_arcs[(rows[zero_arcs[:, 0]] == rows[zero_arcs[:, 1]]).all(axis=1)].T
     original, repeats = np.arange(len(rows)), np.ones(len(rows), bool)

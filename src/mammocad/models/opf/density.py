@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mammocad.arrays import Floats, Ints
 from mammocad.compiled import kernel
-from mammocad.models.opf.kernels import Floats, Indices
 from mammocad.models.opf.paths import conquer
 
 TOP_DENSITY = 1000.0
@@ -20,8 +20,8 @@ class DensityScale(NamedTuple):
 
 
 def grow_density_forest(
-    squared: Floats, neighbours: Indices, labels: Indices
-) -> tuple[Floats, Floats, Indices, DensityScale]:
+    squared: Floats, neighbours: Ints, labels: Ints
+) -> tuple[Floats, Floats, Ints, DensityScale]:
     """Densities, costs, predecessors and scale, from each row's k neighbours, nearest first."""
     width = 2 / 9 * float(squared[:, -1].max()) or 1.0
     raw = _gaussian_sums(squared, width) / (squared.shape[1] + 1)
@@ -34,7 +34,7 @@ def grow_density_forest(
     return densities, -costs, predecessors, scale
 
 
-def conquerors(squared: Floats, neighbours: Indices, costs: Floats, scale: DensityScale) -> Indices:
+def conquerors(squared: Floats, neighbours: Ints, costs: Floats, scale: DensityScale) -> Ints:
     """For each new row, the neighbour with the highest min(cost, density), the nearest on a tie."""
     densities = _stretch(_gaussian_sums(squared, scale.width) / squared.shape[1], scale)
     offers = np.minimum(costs[neighbours], densities[:, None])
@@ -52,7 +52,7 @@ def _stretch(raw: Floats, scale: DensityScale) -> Floats:
 
 
 @kernel
-def _arcs(neighbours: Indices, densities: Floats, labels: Indices) -> tuple[Indices, Indices]:
+def _arcs(neighbours: Ints, densities: Floats, labels: Ints) -> tuple[Ints, Ints]:
     """Arcs to neighbours of the same class, and back from those of the same density."""
     sources = np.empty(2 * neighbours.size, np.intp)
     targets = np.empty(2 * neighbours.size, np.intp)

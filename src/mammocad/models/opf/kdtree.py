@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mammocad.arrays import Floats, Ints
 from mammocad.compiled import kernel
-from mammocad.models.opf.kernels import Floats, Indices, Tree
+from mammocad.models.opf.kernels import Tree
 
 
 def build_tree(rows: Floats, leaf_size: int, boxes: bool = True) -> Tree:
@@ -18,7 +19,7 @@ def build_tree(rows: Floats, leaf_size: int, boxes: bool = True) -> Tree:
     return Tree(order, columns, edges, lows, highs, over_nodes(np.minimum, order, edges))
 
 
-def partition(rows: Floats, leaf_size: int, shuffle: bool = True) -> tuple[Indices, Indices]:
+def partition(rows: Floats, leaf_size: int, shuffle: bool = True) -> tuple[Ints, Ints]:
     """Row numbers, and the edges of leaves of at most ``leaf_size`` rows that lie together."""
     n_leaves = 1 << ((len(rows) - 1) // leaf_size).bit_length()
     order, edges = np.arange(len(rows)), np.arange(n_leaves + 1) * len(rows) // n_leaves
@@ -27,7 +28,7 @@ def partition(rows: Floats, leaf_size: int, shuffle: bool = True) -> tuple[Indic
     return order, edges
 
 
-def over_nodes(combine: np.ufunc, values: NDArray[Any], edges: Indices) -> NDArray[Any]:
+def over_nodes(combine: np.ufunc, values: NDArray[Any], edges: Ints) -> NDArray[Any]:
     """Reduce values, given leaf by leaf, over each node of the tree."""
     levels = [combine.reduceat(values, edges[:-1])]
     while len(levels[0]) > 1:
@@ -36,7 +37,7 @@ def over_nodes(combine: np.ufunc, values: NDArray[Any], edges: Indices) -> NDArr
 
 
 @kernel
-def _split_at_medians(rows: Floats, order: Indices, edges: Indices, keys: Floats) -> None:
+def _split_at_medians(rows: Floats, order: Ints, edges: Ints, keys: Floats) -> None:
     span = len(edges) - 1
     while span > 1:
         for leaf in range(0, len(edges) - 1, span):

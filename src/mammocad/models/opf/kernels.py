@@ -10,10 +10,8 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from mammocad.arrays import Floats
+from mammocad.arrays import Floats, Ints
 from mammocad.compiled import kernel
-
-Indices = NDArray[np.intp]
 
 SQUARED, MANHATTAN, CHEBYSHEV, CANBERRA, BRAY_CURTIS, CHI_SQUARED, LOOKUP = range(7)
 BLOCK = 64  # pairs that are screened together, a bit each
@@ -22,24 +20,24 @@ BLOCK = 64  # pairs that are screened together, a bit each
 class Tree(NamedTuple):
     """A kd-tree. Node 1 is the root, and the children of node i are 2i and 2i + 1."""
 
-    order: Indices  # row numbers, leaf by leaf
+    order: Ints  # row numbers, leaf by leaf
     columns: Floats  # those rows, transposed
-    edges: Indices  # leaf i holds order[edges[i] : edges[i + 1]]
+    edges: Ints  # leaf i holds order[edges[i] : edges[i + 1]]
     lows: Floats  # each node's bounding box
     highs: Floats
-    earliest: Indices  # each node's least row number
+    earliest: Ints  # each node's least row number
 
 
 class Search(NamedTuple):
     """Queries, and their answers so far. A query ignores the rows of its own group."""
 
     queries: Floats
-    query_groups: Indices
-    row_groups: Indices
+    query_groups: Ints
+    row_groups: Ints
     limits: Floats  # for each group, the value beyond which it wants no answer
     costs: Floats  # of the rows, ascending; a row's value is max(cost, distance)
     values: Floats  # (queries, k), ascending
-    found: Indices  # their rows; len(costs) where there is none
+    found: Ints  # their rows; len(costs) where there is none
 
 
 @kernel
@@ -96,7 +94,7 @@ def _highest_bit(bits: uint64) -> int:
 
 
 @kernel
-def prim(metric: int, rows: Floats, columns: Floats, ends: Indices, lengths: Floats) -> None:
+def prim(metric: int, rows: Floats, columns: Floats, ends: Ints, lengths: Floats) -> None:
     """Fill in the minimum spanning tree, using up ``columns``.
 
     Waiting rows are kept at the front of each array, so that the passes over them shrink. Few
@@ -152,7 +150,7 @@ def _precedes(value: float, row: int, other_value: float, other_row: int) -> boo
 
 
 @kernel(inline="always")
-def _insert(values: Floats, found: Indices, i: int, value: float, row: int) -> None:
+def _insert(values: Floats, found: Ints, i: int, value: float, row: int) -> None:
     """Put a row into query i's sorted answers, in place of the last."""
     place = values.shape[1] - 1
     while place and _precedes(value, row, values[i, place - 1], found[i, place - 1]):
@@ -162,9 +160,7 @@ def _insert(values: Floats, found: Indices, i: int, value: float, row: int) -> N
 
 
 @kernel
-def search_tree(
-    metric: int, tree: Tree, node_groups: Indices, search: Search, todo: Indices
-) -> int:
+def search_tree(metric: int, tree: Tree, node_groups: Ints, search: Search, todo: Ints) -> int:
     """Answer the queries ``todo``, and return how many distances that took.
 
     A node is passed over if its box and its cheapest row show that it holds no better answer.
@@ -225,9 +221,9 @@ def recheck(
     floors: NDArray[np.float32],
     scale: float,
     rows: Floats,
-    tile: Indices,
+    tile: Ints,
     search: Search,
-    todo: Indices,
+    todo: Ints,
     mirror: bool,
 ) -> int:
     """Measure the pairs of ``todo`` and ``tile`` that might win, and return their number.

@@ -10,10 +10,10 @@ from sklearn.utils import Tags, check_consistent_length, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mammocad.arrays import Floats, Ints
 from mammocad.compiled import thread_map
 from mammocad.metrics import opf_accuracy
 from mammocad.models.opf.density import DensityScale, conquerors, grow_density_forest
-from mammocad.models.opf.kernels import Floats, Indices
 from mammocad.models.opf.metrics import KERNEL_OF, NON_NEGATIVE, prepare, squared_distances
 from mammocad.models.opf.search import nearest
 from mammocad.models.scores import decision, shares
@@ -132,7 +132,7 @@ class KNNOPFClassifier(ClassifierMixin, BaseEstimator):
         """The shares of ``predict_proba``; for two classes, the second minus the first."""
         return decision(self.predict_proba(X))
 
-    def _compete(self, X: ArrayLike) -> tuple[Indices, Indices]:
+    def _compete(self, X: ArrayLike) -> tuple[Ints, Ints]:
         check_is_fitted(self)
         queries = prepare(validate_data(self, X, dtype=np.float64, reset=False), self.metric)
         squared, neighbours = self._neighbours(self._rows, queries, self.k_)
@@ -141,11 +141,11 @@ class KNNOPFClassifier(ClassifierMixin, BaseEstimator):
 
     def _neighbours(
         self, rows: Floats, queries: Floats, k: int, own: bool = False
-    ) -> tuple[Floats, Indices]:
+    ) -> tuple[Floats, Ints]:
         raw, found = nearest(KERNEL_OF[self.metric], rows, queries, k, own=own)
         return squared_distances(raw, self.metric), found
 
-    def _score_each_k(self, queries: Floats, held_out: Indices) -> Floats:
+    def _score_each_k(self, queries: Floats, held_out: Ints) -> Floats:
         kept = np.delete(np.arange(len(queries)), held_out)
         rows, labels, truth = self._rows[kept], self._labels[kept], self._labels[held_out]
         k_max = min(self.k_max, len(kept) - 1)
@@ -167,7 +167,7 @@ class KNNOPFClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _validation_rows(labels: Indices, groups: ArrayLike | None, random_state: Any) -> Indices:
+def _validation_rows(labels: Ints, groups: ArrayLike | None, random_state: Any) -> Ints:
     """A quarter of the patients, if two classes have any to spare."""
     patients = patient_codes(groups, len(labels))
     free = np.arange(len(labels))

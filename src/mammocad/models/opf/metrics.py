@@ -6,8 +6,8 @@ square), so several metrics share a kernel, and no rounding of a root can create
 
 import numpy as np
 
+from mammocad.arrays import Floats
 from mammocad.models.opf import kernels as opf_kernels
-from mammocad.models.opf.kernels import Floats
 
 KERNEL_OF = {
     "euclidean": opf_kernels.SQUARED,

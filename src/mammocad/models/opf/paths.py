@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from mammocad.arrays import Floats, Ints
 from mammocad.compiled import kernel
-from mammocad.models.opf.kernels import Floats, Indices
 
 
 @kernel
@@ -12,9 +12,7 @@ def _before(costs: Floats, a: int, b: int) -> bool:
 
 
 @kernel
-def conquer(
-    sources: Indices, targets: Indices, arcs: Floats, costs: Floats, root_costs: Floats
-) -> Indices:
+def conquer(sources: Ints, targets: Ints, arcs: Floats, costs: Floats, root_costs: Floats) -> Ints:
     """Lower ``costs`` to the least, over paths, of the longest arc; return the predecessors.
 
     The cheapest waiting row goes next, the earliest on a tie. If nothing conquered it, it is a

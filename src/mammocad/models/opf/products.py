@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from mammocad.arrays import Floats, Ints
 from mammocad.compiled import kernel, thread_map
 from mammocad.models.opf.kdtree import partition
-from mammocad.models.opf.kernels import Floats, Indices, Search, Tree, recheck
+from mammocad.models.opf.kernels import Search, Tree, recheck
 
 TILE = 768
 EPSILON = float(np.finfo(np.float32).eps)
@@ -25,11 +26,11 @@ UNDERFLOW = 1e-30  # more than float32 can lose to it
 _thread_pools = cache(ThreadpoolController)
 
 
-def search_products(rows: Floats, search: Search, todo: Indices) -> Indices:
+def search_products(rows: Floats, search: Search, todo: Ints) -> Ints:
     """Answer the queries ``todo``, going through the rows from the cheapest."""
     scale = _start(rows, search)
 
-    def answer(batch: Indices) -> Indices:
+    def answer(batch: Ints) -> Ints:
         centre = _centre(search.queries, batch)
         left, allowance = (
             _lift(search.queries, batch, centre, scale, True),
@@ -53,7 +54,7 @@ def search_products(rows: Floats, search: Search, todo: Indices) -> Indices:
         return np.concatenate(thread_map(answer, np.split(todo[order], edges[1:-1])))
 
 
-def search_own_products(rows: Floats, search: Search, tree: Tree) -> Indices:
+def search_own_products(rows: Floats, search: Search, tree: Tree) -> Ints:
     """Answer every row's search among the rows. One product serves both ends of a pair."""
     scale = _start(rows, search)
     n_tiles = min(1 << max(2, ((len(rows) - 1) // TILE).bit_length()), len(tree.edges) - 1)
@@ -96,14 +97,14 @@ def _allowance(search: Search) -> int:
     return len(search.costs) // 48 + 16 * search.values.shape[1]
 
 
-def _centre(rows: Floats, numbers: Indices) -> Floats:
+def _centre(rows: Floats, numbers: Ints) -> Floats:
     sample = np.sort(rows[numbers[:: len(numbers) // 15 + 1]], axis=0)
     return sample[len(sample) // 2]
 
 
 @kernel
 def _lift(
-    rows: Floats, numbers: Indices, centre: Floats, scale: float, as_queries: bool
+    rows: Floats, numbers: Ints, centre: Floats, scale: float, as_queries: bool
 ) -> NDArray[np.float32]:
     """(-2q, |q|^2, 1) for queries, (r, 1, |r|^2) for rows, with the norms a little too low."""
     d = rows.shape[1]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mammocad.arrays import Floats, Ints
 from mammocad.compiled import thread_map
 from mammocad.models.opf.kdtree import build_tree, over_nodes, partition
 from mammocad.models.opf.kernels import (
@@ -9,8 +10,6 @@ from mammocad.models.opf.kernels import (
     LOOKUP,
     MANHATTAN,
     SQUARED,
-    Floats,
-    Indices,
     Search,
     Tree,
     search_tree,
@@ -31,7 +30,7 @@ def nearest(
     k: int = 1,
     costs: Floats | None = None,
     own: bool = False,
-) -> tuple[Floats, Indices]:
+) -> tuple[Floats, Ints]:
     """For each query the ``k`` least of max(cost, distance), and their rows, the earlier on a tie.
 
     ``costs`` must ascend. With ``own``, query i is row i and does not find itself.
@@ -60,13 +59,13 @@ def nearest(
     return search.values, search.found
 
 
-def answer(metric: int, rows: Floats, tree: Tree, search: Search, todo: Indices) -> None:
+def answer(metric: int, rows: Floats, tree: Tree, search: Search, todo: Ints) -> None:
     """Fill in the values and rows of the queries ``todo``."""
     groups = search.row_groups[tree.order]
     low, high = (over_nodes(pick, groups, tree.edges) for pick in (np.minimum, np.maximum))
     node_groups = np.where(low == high, low, -1)
 
-    def descend(batch: Indices) -> int:
+    def descend(batch: Ints) -> int:
         return search_tree(metric, tree, node_groups, search, batch)
 
     if len(todo) <= FEW_QUERIES or len(todo) * rows.size < SMALL_JOB:

@@ -6,15 +6,16 @@ so there is one minimum tree, and Prim's method and Boruvka's both find it.
 
 import numpy as np
 
+from mammocad.arrays import Floats, Ints
 from mammocad.compiled import kernel
 from mammocad.models.opf.kdtree import build_tree
-from mammocad.models.opf.kernels import LOOKUP, SQUARED, Floats, Indices, Search, prim
+from mammocad.models.opf.kernels import LOOKUP, SQUARED, Search, prim
 from mammocad.models.opf.search import HAVE_BOXES, LEAF_SIZE, answer
 
 LISTED_NEIGHBOURS = 6
 
 
-def spanning_tree(metric: int, rows: Floats) -> tuple[Indices, Floats]:
+def spanning_tree(metric: int, rows: Floats) -> tuple[Ints, Floats]:
     """The ends and lengths of the tree's arcs, in order of rank."""
     n, n_features = rows.shape
     prunes = metric == SQUARED or (metric in HAVE_BOXES and n_features <= 12)
@@ -26,7 +27,7 @@ def spanning_tree(metric: int, rows: Floats) -> tuple[Indices, Floats]:
     return ends[order], lengths[order]
 
 
-def by_prim(metric: int, rows: Floats) -> tuple[Indices, Floats]:
+def by_prim(metric: int, rows: Floats) -> tuple[Ints, Floats]:
     """Grow one tree by its shortest outgoing arc. Every pair is measured once."""
     ends, lengths = np.empty((len(rows) - 1, 2), np.intp), np.empty(len(rows) - 1)
     columns = np.arange(len(rows), dtype=float)[None] if metric == LOOKUP else rows.T.copy()
@@ -34,7 +35,7 @@ def by_prim(metric: int, rows: Floats) -> tuple[Indices, Floats]:
     return ends, lengths
 
 
-def by_boruvka(metric: int, rows: Floats) -> tuple[Indices, Floats]:
+def by_boruvka(metric: int, rows: Floats) -> tuple[Ints, Floats]:
     """Join every part to its nearest, round after round. Most pairs are never measured.
 
     Each row lists its nearest neighbours once. It is searched again only when all of them have
@@ -74,7 +75,7 @@ def by_boruvka(metric: int, rows: Floats) -> tuple[Indices, Floats]:
 
 @kernel
 def _best_listed_arcs(
-    values: Floats, found: Indices, parts: Indices, best: Floats, best_ends: Indices, spent: Indices
+    values: Floats, found: Ints, parts: Ints, best: Floats, best_ends: Ints, spent: Ints
 ) -> None:
     """Each part's best outgoing arc in the lists, and the rows whose list holds none."""
     for row in range(len(parts)):
@@ -90,7 +91,7 @@ def _best_listed_arcs(
 
 @kernel
 def _join(
-    sure: Indices, best: Floats, best_ends: Indices, parts: Indices, ends: Indices, lengths: Floats
+    sure: Ints, best: Floats, best_ends: Ints, parts: Ints, ends: Ints, lengths: Floats
 ) -> int:
     """Add the best arcs of the ``sure`` parts, number the parts afresh, and return their count."""
     leader, number = np.empty(len(best), np.intp), np.empty(len(best), np.intp)
@@ -114,7 +115,7 @@ def _join(
 
 
 @kernel
-def _root(leader: Indices, part: int) -> int:
+def _root(leader: Ints, part: int) -> int:
     while leader[part] != part:
         leader[part] = leader[leader[part]]
         part = leader[part]

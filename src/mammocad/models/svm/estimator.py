@@ -1,7 +1,6 @@
 """Class-balanced support vector machines with Study 2's five kernels."""
 
 import warnings
-from collections.abc import Sequence
 from itertools import combinations
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
@@ -11,14 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_kernels
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_scalar, gen_batches
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mammocad.arrays import Floats, Ints
+from mammocad.models.inputs import check_choice, encode_classes, row_shares
+from mammocad.models.scores import top_class
 from mammocad.models.svm import solver as svm_solver
-from mammocad.models.svm.solver import Basis, Dual, Floats, Gram, Ints
-from mammocad.splits import Split
+from mammocad.models.svm.solver import Basis, Dual, Gram
 
 # Each kernel's code in the solver, and its definition in scikit-learn's terms.
 _KERNELS: dict[str, tuple[int, dict[str, Any]]] = {
@@ -29,57 +28,9 @@ _KERNELS: dict[str, tuple[int, dict[str, Any]]] = {
     "mlp": (svm_solver.MLP, {"metric": "sigmoid", "coef0": -1}),
 }
 KERNELS = tuple(_KERNELS)
-SCORINGS = ("balanced_accuracy", "accuracy")
 CACHE_VALUES = 4096**2  # 128 MB a thread: the whole kernel matrix up to 4,096 rows
 MAX_PIVOTED = 1000  # with more free rows than this, SMO works alone
-MAX_ROWS, MAX_CLASSES = 1_000_000, 50
-
-
-def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
-    """Refuse a parameter that is not one of ``choices``."""
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}.")
-
-
-def encode_classes(y: ArrayLike) -> tuple[NDArray[Any], Ints]:
-    """The sorted classes, at least two, and each row's place among them."""
-    check_classification_targets(y)
-    classes, labels = np.unique(y, return_inverse=True)
-    if len(classes) < 2:
-        raise ValueError(f"y has one class, {classes.tolist()[0]!r}; at least two are needed.")
-    if len(classes) > MAX_CLASSES:
-        raise ValueError(
-            f"y has {len(classes):,} different labels, and the limit is {MAX_CLASSES} classes. "
-            "Is it an id or a measurement?"
-        )
-    return classes, labels.astype(np.int64)
-
-
-def standardiser(X: Floats) -> StandardScaler:
-    """A scaler fitted to ``X`` that returns arrays, whatever scikit-learn is set to return."""
-    if (largest := np.abs(X).max(axis=0)).max() > 1e150:
-        raise ValueError(f"Column {largest.argmax()} has values beyond 1e150. Rescale it.")
-    return StandardScaler().set_output(transform="default").fit(X)
-
-
-def row_shares(labels: Ints, rows: NDArray[np.intp], balanced: bool = True) -> Floats:
-    """Weights that sum to 1 over ``rows``, equal by class or by row, and are 0 elsewhere."""
-    weights = np.bincount(np.arange(len(labels))[rows], minlength=len(labels)).astype(float)
-    if not weights.any():
-        raise ValueError("A split has no training rows or no test rows.")
-    if balanced:
-        weights /= np.maximum(np.bincount(labels, weights), 1)[labels]
-    return weights / weights.sum()
-
-
-def fold_weights(labels: Ints, folds: Sequence[Split], scoring: str) -> tuple[Floats, Floats]:
-    """For each fold and row, the training weight and what a mistake adds to the mean error."""
-    check_choice("scoring", scoring, SCORINGS)
-    if not folds:
-        raise ValueError("There are no splits. A generator of splits can be used only once.")
-    weights = [row_shares(labels, train) * len(labels[train]) for train, _ in folds]
-    costs = [row_shares(labels, test, scoring == "balanced_accuracy") for _, test in folds]
-    return np.array(weights), np.array(costs) / len(folds)
+MAX_ROWS = 1_000_000
 
 
 class FoldFits(NamedTuple):
@@ -117,7 +68,7 @@ class Solver:
     def fit_folds(
         self, columns: Floats, weights: Floats, costs: Floats, limit: Floats | None = None
     ) -> FoldFits:
-        """Fit to ``columns`` (features x rows) under each fold of :func:`fold_weights`.
+        """Fit to ``columns`` (features x rows) under each fold of `models.inputs.fold_weights`.
 
         Stops once the summed loss passes ``limit[0]``, which other threads may lower meanwhile.
         """
@@ -180,7 +131,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Solve one problem for each pair of classes."""
         rows, y = validate_data(self, X, y, dtype=np.float64)
-        self.classes_, labels = encode_classes(y)
+        self.classes_, labels = encode_classes(y, "The SVM")
         if np.abs(rows).max() > 1e15:
             raise ValueError("X has values beyond 1e15, which overflow a kernel. Standardise it.")
         weights = len(rows) * row_shares(labels, np.arange(len(rows)))
@@ -225,8 +176,3 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class with the most votes."""
         return top_class(self.decision_function(X), self.classes_)
-
-
-def top_class(scores: Floats, classes: NDArray[Any]) -> NDArray[Any]:
-    """The classes that a ``decision_function`` points to."""
-    return classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
