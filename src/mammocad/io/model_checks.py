@@ -29,10 +29,9 @@ TRUSTED = (
     # Ours are found by class name, at these addresses, wherever a file says that they were.
     "mammocad.models.stored_forest.StoredForest",
     "mammocad.models.ensemble.OPFEnsembleClassifier",
-    "mammocad.models.mlp.SigmoidMLPClassifier",
+    "mammocad.models.mlp.NetworkClassifier",
     "mammocad.models.opf.OPFClassifier",
     "mammocad.models.opf.KNNOPFClassifier",
-    "mammocad.models.mlp.full_batch.SmallNetworkClassifier",
     "mammocad.selection.classifier.RankFusionClassifier",
     "mammocad.models.svm.KernelSVC",
     "mammocad.selection.forward.ForwardSVMSelector",

@@ -10,6 +10,7 @@ from mammocad.io.model_checks import TRUSTED
 
 _OURS = (name.rpartition(".") for name in TRUSTED if name.startswith("mammocad."))
 _HOME = {name: module for module, _, name in _OURS}
+_RENAMED = dict.fromkeys(["SigmoidMLPClassifier", "SmallNetworkClassifier"], "NetworkClassifier")
 
 
 def with_current_names(path: str | Path) -> bytes:
@@ -29,5 +30,6 @@ def with_current_names(path: str | Path) -> bytes:
 
 def _moved(node: dict[str, Any]) -> dict[str, Any]:
     if str(node.get("__module__")).startswith("mammocad."):
+        node["__class__"] = _RENAMED.get(node["__class__"], node["__class__"])
         node["__module__"] = _HOME.get(node["__class__"], node["__module__"])
     return node

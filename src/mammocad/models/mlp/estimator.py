@@ -138,6 +138,14 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Model files of format 1 hold each study's network as a class with fewer settings."""
+        layers = state.pop("weights_", None)
+        if layers:
+            state["coefs_"] = [layer[:, :-1].T for layer in layers]
+            state["intercepts_"] = [layer[:, -1] for layer in layers]
+        super().__setstate__(vars(small_network() if layers else paper_mlp()) | state)
+
 
 def paper_mlp(random_state: Any = 0) -> NetworkClassifier:
     """Study 1's network: the paper's eight units and learning rate of 0.7. The rest is our choice.
@@ -164,7 +172,7 @@ def small_network(random_state: Any = 0) -> NetworkClassifier:
 
 
 def _new_layer(n_in: int, units: int, adam: bool, random: np.random.RandomState) -> NDArray[Any]:
-    """Glorot's starting weights, over two moments of zero. "sgd" draws them as scikit-learn does."""
+    """Glorot's starting weights, over two moments of zero; for "sgd", in scikit-learn's order."""
     layer = np.zeros((3, units, n_in + 1), np.float32 if adam else float)
     if adam:
         layer[0] = random.uniform(-1, 1, layer[0].shape) * np.sqrt(6 / (units + n_in + 1))
