@@ -8,7 +8,7 @@ from large_studies import planted_table
 
 from mammocad import load_model, predict, prepare_table
 from mammocad.evaluation.methods import baseline_methods
-from mammocad.workflows.predict import save_study_model
+from mammocad.reports.study_files import save_study_model
 
 
 def rows():

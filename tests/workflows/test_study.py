@@ -1,10 +1,10 @@
 import csv
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from nbformat import v4, write
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from typer.testing import CliRunner
 
@@ -15,8 +15,8 @@ from mammocad.evaluation import plan as planning
 from mammocad.evaluation.plan import plan_study
 from mammocad.models.subset import nine_classifiers
 from mammocad.reports import study_text as report
+from mammocad.reports.study_files import save_study_model
 from mammocad.workflows import study as studying
-from mammocad.workflows.predict import save_study_model
 
 SCRIPT, FORMULA = "<script>alert(1)</script>", "=1+1"
 MATH, MARKDOWN = r"$\nosuch{x}$", "**[a](b)** {c} \"q\" 'r'"
@@ -136,12 +136,11 @@ def test_processes_and_a_cluster_give_the_results_of_a_local_run(run, tmp_path, 
         ({"folds": 1}, "at least 2 folds"),
         ({"repeats": 10**6}, "at most 1,000 splits"),
         ({"seed": -1}, "seed must be"),
-        ({"jobs": 0}, "jobs must be"),
         ({"method": "xgboost"}, "no method 'xgboost'.*'Random forest'"),
     ],
 )
 def test_bad_input_is_refused_before_the_notebook_starts(tmp_path, monkeypatch, options, message):
-    monkeypatch.delattr(studying, "run_notebook")
+    monkeypatch.delattr(studying, "report_page")
     with pytest.raises(ValueError, match=message):
         study(patients_table(), output=tmp_path / "out", **({"label": "finding"} | options))
     assert not list(tmp_path.iterdir())
@@ -157,11 +156,11 @@ def test_an_input_is_never_overwritten(run, tmp_path):
 
 
 def test_a_run_that_stops_short_leaves_the_last_results_alone(tmp_path, monkeypatch):
-    def stop_short(notebook, parameters, path, progress):
-        (parameters["output_dir"] / "scores.csv").write_text("new")
+    def stop_short(notebook, values, title):
+        Path(values["output_dir"], "scores.csv").write_text("new")
+        return "new", {}
 
-    monkeypatch.setattr(studying, "run_notebook", stop_short)
-    monkeypatch.setattr(report, "report_html", lambda path: "new")
+    monkeypatch.setattr(studying, "report_page", stop_short)
     (tmp_path / "report.html").write_text("old")
     with pytest.raises(OSError):
         study(patients_table(), label="finding", output=tmp_path)
@@ -193,15 +192,6 @@ def test_noise_is_not_called_a_finding():
     summary = " ".join(report.verdict(data, plan, result, plan.method))
     assert "not shown to be better" in summary
     assert "RBF SVM, as requested" in summary
-
-
-def test_warnings_of_the_run_reach_the_report(tmp_path):
-    text = "/a/svm.py:3: ConvergenceWarning: The <rbf> SVM did not converge.\n  warn(message)\n"
-    warned = v4.new_code_cell(outputs=[v4.new_output("stream", name="stderr", text=text * 2)])
-    write(v4.new_notebook(cells=[v4.new_markdown_cell("# A"), warned]), tmp_path / "a.ipynb")
-    page = report.report_html(tmp_path / "a.ipynb")
-    assert page.count("The &lt;rbf&gt; SVM did not converge.") == 1
-    assert "svm.py" not in page
 
 
 def saved(folder, table, label="finding", method="Logistic regression", **options):
@@ -289,5 +279,5 @@ def test_features_measured_with_other_settings_are_refused(tmp_path):
     table.attrs = {"record": {"settings": {"set": "haralick", "levels": 256}}}
     path, _ = saved(tmp_path, table)
     table.attrs = {"record": {"settings": {"set": "haralick", "levels": 64}}}
-    with pytest.raises(ValueError, match="--levels 64, but the model's with --levels 256"):
+    with pytest.raises(ValueError, match="`levels=64`, but the model's with `levels=256`"):
         predict(path, table)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mammocad.cli.options import Jobs, OutputFile, OutputFolder, Scheduler
+from mammocad.cli.options import Jobs, OutputFile, OutputFolder, Scheduler, as_flags, say
 
 commands = typer.Typer()
 
@@ -68,7 +68,7 @@ def study(
         seed=seed,
         jobs=jobs,
         scheduler=scheduler,
-        echo=typer.echo,
+        echo=lambda line: typer.echo(as_flags(line)),
     )
     typer.echo("\n".join(["", *scores.attrs["summary"], f"Report: {output / 'report.html'}"]))
 
@@ -87,5 +87,5 @@ def predict(
 
     predictions = predict(model, table, output)
     for note in predictions.attrs["notes"]:
-        typer.echo(f"Note: {note}", err=True)
+        say(f"Note: {note}")
     typer.echo(f"Wrote {len(predictions):,} rows: {output}. For research, not for diagnosis.")

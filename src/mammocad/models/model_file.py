@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import skops.io
 from numpy.typing import ArrayLike
 from sklearn.exceptions import InconsistentVersionWarning
 
+from mammocad.datasets.table.matching import check_meaning, feature_values, match_columns
 from mammocad.io.model_checks import TRUSTED, check_contents
 from mammocad.io.output import whole_file
 from mammocad.io.results import versions
@@ -30,6 +32,12 @@ class SavedModel(NamedTuple):
     settings: dict[str, Any]
     versions: dict[str, str]
     format_version: int
+
+
+def model_features(saved: SavedModel, frame: pd.DataFrame) -> pd.DataFrame:
+    """A table's columns as the model takes them. They are matched by name, in any order."""
+    check_meaning(saved.settings, frame)
+    return feature_values(frame, match_columns(saved.features, list(frame.columns)))
 
 
 def save_model(

@@ -1,24 +1,14 @@
-"""The words and tables of a study's report. Sentences are plain text until `html` escapes them."""
+"""The sentences and tables of a study's report, as plain text."""
 
-import re
-from collections.abc import Iterable
-from html import escape
-from pathlib import Path
-
-import nbformat
 import pandas as pd
-from IPython.display import HTML
 
 from mammocad.datasets.table.columns import listed
 from mammocad.datasets.table.prepare import StudyData
 from mammocad.evaluation import BASELINE, Evaluation, compare
 from mammocad.evaluation.plan import SEARCH_COLUMNS, SEARCH_ROWS, Plan
 from mammocad.io.results import versions
-from mammocad.reports.pages import notebook_html
 
-_TITLES = {"auc": "AUC", "n_features": "Features kept"}
-_NO_GLYPH = "The plots' font lacks some letters of your names. The tables have them all."
-_REFERENCES = (
+REFERENCES = (
     "Kolde R, Laur S, Adler P, Vilo J (2012). Robust rank aggregation for gene list integration "
     "and meta-analysis. Bioinformatics 28(4), 573-580.",
     "Nadeau C, Bengio Y (2003). Inference for the generalization error. Machine Learning 52, "
@@ -36,43 +26,6 @@ _REFERENCES = (
 )
 
 
-def html(*parts: str | Iterable[str] | pd.DataFrame) -> HTML:
-    """Show each string as a paragraph, each list as bullets and each DataFrame as a table.
-
-    Examples
-    --------
-    >>> "<p>&lt;b&gt;</p>" in html("<b>").data
-    True
-    """
-    blocks = []
-    for part in parts:
-        if isinstance(part, pd.DataFrame):
-            blocks.append(_table(part) if len(part) else "")
-        elif isinstance(part, str):
-            blocks.append(f"<p>{escape(part)}</p>")
-        elif items := "".join(f"<li>{escape(item)}</li>" for item in part):
-            blocks.append(f"<ul>{items}</ul>")
-    # These classes keep JupyterLab from reading dollar signs as formulas.
-    return HTML(f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>')
-
-
-def _table(table: pd.DataFrame) -> str:
-    table = table.reset_index(drop=not any(table.index.names))
-    titles = [_TITLES.get(name, name.replace("_", " ").capitalize()) for name in table]
-    head = "".join(f'<th style="text-align: left">{escape(title)}</th>' for title in titles)
-    cell = '<td style="text-align: left; overflow-wrap: break-word">{}</td>'.format
-    rows = (
-        "".join(cell(escape(_cell(value))) for value in row)
-        for row in table.itertuples(index=False)
-    )
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-
-
-def _cell(value: object) -> str:
-    return "–" if pd.isna(value) else f"{value:.2f}" if isinstance(value, float) else str(value)
-
-
 def what_was_read(data: StudyData) -> list[str]:
     """The rows, label, patients and positive class, as sentences."""
     sentences = [
@@ -86,7 +39,7 @@ def what_was_read(data: StudyData) -> list[str]:
     return [
         *sentences,
         f"The positive class is {data.positive!r}{_against_the_rest(data)}: sensitivity is the "
-        "share of it that is found. --positive chooses another.",
+        "share of it that is found. `positive=` chooses another.",
     ]
 
 
@@ -206,7 +159,7 @@ def shortcuts(data: StudyData, plan: Plan, result: Evaluation) -> list[str]:
 
 
 def methods_paragraph(data: StudyData, plan: Plan, result: Evaluation) -> str:
-    """A paragraph for a paper, true of this run. `references` lists what it cites."""
+    """A paragraph for a paper, true of this run. `REFERENCES` lists what it cites."""
     n, used = data.X.shape[1], versions()
     grouping = "Rows were taken as independent."
     if data.group:
@@ -242,26 +195,3 @@ def methods_paragraph(data: StudyData, plan: Plan, result: Evaluation) -> str:
         "et al. 2011).",
     ]
     return " ".join(sentences)
-
-
-def references() -> list[str]:
-    """The works that `methods_paragraph` cites."""
-    return list(_REFERENCES)
-
-
-def report_html(notebook: str | Path) -> str:
-    """An executed notebook 12 without its code, its summary first and its warnings last."""
-    node = nbformat.read(notebook, as_version=4)
-    title, *cells = node.cells
-    cells.sort(key=lambda cell: "report-first" not in cell.metadata.get("tags", []))
-    streams = (
-        out.text for c in cells for out in c.get("outputs", []) if out.get("name") == "stderr"
-    )
-    warned = (text for stream in streams for text in re.findall(r"\w+Warning: (.*)", stream))
-    if found := sorted({_NO_GLYPH if text.startswith("Glyph ") else text for text in warned}):
-        shown = nbformat.v4.new_output("display_data", {"text/html": html(found[:10]).data})
-        cells.append(nbformat.v4.new_markdown_cell("## Warnings of this run"))
-        cells.append(nbformat.v4.new_code_cell(outputs=[shown]))
-    node.cells = [title, *cells]
-    nbformat.write(node, notebook)
-    return notebook_html(notebook, hide_code=True)

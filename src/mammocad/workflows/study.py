@@ -1,22 +1,20 @@
 """From a table to a report, scores and a model, by way of notebook 12."""
 
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import nbformat
 import pandas as pd
 
-from mammocad.datasets.table.prepare import Table, load_table, prepare_table
+from mammocad.datasets.table.prepare import Table, prepare_table
 from mammocad.evaluation.plan import plan_study
 from mammocad.io.output import check_output, whole_file
 from mammocad.io.results import load_result
 from mammocad.reports import study_text as report
-from mammocad.reports.notebooks import read_notebook, run_notebook
+from mammocad.reports.inline import report_page
 
 OUTPUTS = (
     "report.html",
@@ -91,61 +89,16 @@ def study(
     output, is_file = Path(output), not isinstance(table, pd.DataFrame)
     for name in OUTPUTS:
         check_output(output / name, [table] if is_file else [])
-    if jobs == 0:
-        raise ValueError("jobs must be 1 or more, or -1 for one worker on each core.")
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        path = Path(table).absolute() if is_file else _as_file(table, scratch / "the table")
-        data = prepare_table(
-            path, label, group, positive=positive, exclude=exclude, include=include
-        )
-        plan = plan_study(data, folds, repeats, seed, method)
-        account = report.what_was_read(data) + report.left_out(data, 12) + data.notes
-        for line in account + [f"Caution: {caution}" for caution in data.cautions]:
-            echo(line)
-        echo(f"Evaluating {len(plan.methods)} methods on {plan.folds * plan.repeats} splits.")
-
-        parameters = {
-            "table": path,
-            "label": data.label,
-            "group": data.group,
-            "positive": data.positive,
-            "exclude": _names(exclude),
-            "include": _names(include),
-            "method": plan.method,
-            "folds": int(plan.folds),
-            "repeats": int(plan.repeats),
-            "seed": int(plan.seed),
-            "jobs": jobs,
-            "scheduler": scheduler,
-            "output_dir": scratch,
-        }
-        run_notebook(_report_notebook(), parameters, scratch / "run.ipynb", sys.stderr.isatty())
-        page = report.report_html(scratch / "run.ipynb")
-        (scratch / "report.html").write_text(page, encoding="utf-8")
-        with ExitStack() as together:  # no file is replaced until every one is copied
-            for name in OUTPUTS:
-                shutil.copyfile(scratch / name, together.enter_context(whole_file(output / name)))
-        return load_result("scores", scratch)
-
-
-def _names(names: Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names]
-
-
-def _as_file(table: pd.DataFrame, path: Path) -> Path:
-    frame, _ = load_table(table)
-    frame = frame.infer_objects()
-    mixed = [name for name, dtype in frame.dtypes.items() if dtype == object]  # noqa: E721
-    frame.attrs = {}
-    frame.astype(dict.fromkeys(mixed, "string")).to_parquet(path)
-    return path
-
-
-def _report_notebook() -> nbformat.NotebookNode:
-    """Notebook 12 without the cells that teach."""
-    node = read_notebook("12_your_data")
-    cells = [cell for cell in node.cells if "lesson" not in cell.metadata.get("tags", [])]
-    title = "# Study report\n\nMade by mammocad. For research, not for diagnosis."
-    node.cells = [nbformat.v4.new_markdown_cell(title), *cells]
-    return node
+    data = prepare_table(table, label, group, positive=positive, exclude=exclude, include=include)
+    plan = plan_study(data, folds, repeats, seed, method)
+    account = report.what_was_read(data) + report.left_out(data, 12) + data.notes
+    for line in account + [f"Caution: {caution}" for caution in data.cautions]:
+        echo(line)
+    echo(f"Evaluating {len(plan.methods)} methods on {plan.folds * plan.repeats} splits.")
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as together:
+        values = {"data": data, "plan": plan, "jobs": jobs, "scheduler": scheduler}
+        page, _ = report_page("12_your_data", values | {"output_dir": folder}, "Study report")
+        Path(folder, "report.html").write_text(page, encoding="utf-8")
+        for name in OUTPUTS:  # no file is replaced until every one is copied
+            shutil.copyfile(Path(folder, name), together.enter_context(whole_file(output / name)))
+        return load_result("scores", folder)

@@ -1,0 +1,55 @@
+"""Paragraphs, bullets and tables for a report. Users' text in them stays text."""
+
+from collections.abc import Iterable
+from html import escape
+
+import pandas as pd
+
+_TITLES = {"auc": "AUC", "n_features": "Features kept"}
+
+
+class Html(str):
+    """Markup that a notebook shows as such."""
+
+    def _repr_html_(self) -> str:
+        return str(self)
+
+    def __repr__(self) -> str:
+        return "<HTML>"
+
+
+def html(*parts: str | Iterable[str] | pd.DataFrame) -> Html:
+    """Show each string as a paragraph, each list as bullets and each DataFrame as a table.
+
+    Examples
+    --------
+    >>> "<p>&lt;b&gt;</p>" in html("<b>")
+    True
+    """
+    blocks = []
+    for part in parts:
+        if isinstance(part, pd.DataFrame):
+            blocks.append(_table(part) if len(part) else "")
+        elif isinstance(part, str):
+            blocks.append(part if isinstance(part, Html) else f"<p>{escape(part)}</p>")
+        elif items := "".join(f"<li>{escape(item)}</li>" for item in part):
+            blocks.append(f"<ul>{items}</ul>")
+    # These classes keep JupyterLab from reading dollar signs as formulas.
+    return Html(f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>')
+
+
+def _table(table: pd.DataFrame) -> str:
+    table = table.reset_index(drop=not any(table.index.names))
+    titles = [_TITLES.get(name, name.replace("_", " ").capitalize()) for name in table]
+    head = "".join(f'<th style="text-align: left">{escape(title)}</th>' for title in titles)
+    cell = '<td style="text-align: left; overflow-wrap: break-word">{}</td>'.format
+    rows = (
+        "".join(cell(escape(_cell(value))) for value in row)
+        for row in table.itertuples(index=False)
+    )
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _cell(value: object) -> str:
+    return "–" if pd.isna(value) else f"{value:.2f}" if isinstance(value, float) else str(value)
