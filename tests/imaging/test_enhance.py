@@ -59,7 +59,7 @@ def test_grey_levels_are_scaled_over_the_types_range():
 
 @pytest.mark.parametrize(
     ("image", "cause"),
-    [(np.uint16([[0, 4095]]), "--bits"), ([[0.0, 255.0]], "from 0 to 1"), ([[0, 9]], "int64")],
+    [(np.uint16([[0, 4095]]), "bits="), ([[0.0, 255.0]], "from 0 to 1"), ([[0, 9]], "int64")],
 )
 def test_an_unknown_grey_scale_is_not_guessed(image, cause):
     with pytest.raises(ValueError, match=cause):

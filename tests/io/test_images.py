@@ -106,7 +106,7 @@ def test_colour_channels_keep_sixteen_bits(tmp_path):
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.pgm"])
 def test_undeclared_twelve_bit_data_asks_for_bits(tmp_path, name):
     cv2.imwrite(str(tmp_path / name), TWELVE_BIT)
-    with pytest.raises(ValueError, match=f"{name}.*--bits 12"):
+    with pytest.raises(ValueError, match=f"{name}.*bits=12"):
         read_image(tmp_path / name)
     np.testing.assert_array_equal(read_image(tmp_path / name, 12), stretched(TWELVE_BIT, 4095))
     np.testing.assert_array_equal(read_image(tmp_path / name, 16), TWELVE_BIT)
@@ -125,7 +125,7 @@ def test_a_declared_depth_is_stretched_and_outranks_bits(tmp_path):
 
 def test_a_dicom_that_overstates_its_depth_is_noticed(tmp_path):
     path = save_dicom(tmp_path / "a.dcm", TWELVE_BIT, 16)
-    assert "--bits" in extract_features(path).attrs["notes"][0]
+    assert "bits" in extract_features(path).attrs["notes"][0]
     np.testing.assert_array_equal(read_image(path, bits=12), stretched(TWELVE_BIT, 4095))
 
 

@@ -36,7 +36,7 @@ def as_8bit(image: ArrayLike) -> NDArray[np.uint8]:
     if low < high < 4096 and (picture % 257).any():
         raise ValueError(
             f"this 16-bit image reaches only {high}, which would leave it at most 17 of 256 grey "
-            "levels; state its true depth, as in read_image(path, bits=12) or --bits 12"
+            "levels; state its true depth, such as `bits=12`, when it is read"
         )
     native = picture.astype(np.uint16, copy=False)
     return np.asarray(cv2.convertScaleAbs(native, alpha=1 / 257), np.uint8)

@@ -119,7 +119,7 @@ def is_image(path: Path) -> bool:
 def check_bits(bits: int | None) -> None:
     """Refuse a depth that no supported file has."""
     if bits is not None and bits not in range(8, 17):
-        raise ValueError(f"--bits must be from 8 to 16, not {bits}.")
+        raise ValueError(f"`bits=` must be from 8 to 16, not {bits}.")
 
 
 def patient_in(text: str, pattern: str | None) -> str | None:
@@ -233,6 +233,6 @@ def _stretch(stored: NDArray[Any], top: int, bits: int | None) -> NDArray[Any]:
         likely = next(depth for depth in (8, 10, 12, 14) if high < 2**depth)
         raise levels.Unsuitable(
             f"it is a 16-bit file whose values end at {high}, and it declares no depth. Give the "
-            f"true one, such as --bits {likely} (bits={likely} in Python), or 16 if it is dark."
+            f"true one, such as `bits={likely}`, or 16 if it is dark."
         )
     return levels.look_up(stored, levels.to_levels(np.arange(top + 1) / top, wide=top > 255))

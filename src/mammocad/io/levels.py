@@ -36,7 +36,7 @@ def check_range(pixels: NDArray[Any], top: int) -> None:
     if low < 0 or high > top:
         raise Unsuitable(
             f"its values run from {low} to {high}, outside the 0 to {top} of its bit depth. "
-            "Check --bits."
+            "Check `bits=`."
         )
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import platformdirs
 
-_PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[1]
 
 
 def bundled(*parts: str) -> Path:
     """A file under ``data``, ``docs`` or ``notebooks``, in a checkout or an installed wheel."""
-    in_wheel = _PACKAGE / "bundle"
-    return (in_wheel if in_wheel.is_dir() else _PACKAGE.parents[1]).joinpath(*parts)
+    in_wheel = PACKAGE / "bundle"
+    return (in_wheel if in_wheel.is_dir() else PACKAGE.parents[1]).joinpath(*parts)
 
 
 def cache_folder(name: str) -> Path:
