@@ -92,9 +92,8 @@ def check_output(path: str | Path, inputs: Iterable[str | Path] = (), kind: str 
 def check_replaceable(path: Path, record: Path | None) -> None:
     """Refuse a file, or the place of its record, that holds anything but our unchanged output."""
     about = {} if record is None else parse_record(record)
-    if _has_content(path):
-        if not (describes(about, path) if about else _looks_ours(path)):
-            raise _not_ours(path, "mammocad")
+    if _has_content(path) and not (describes(about, path) if about else _looks_ours(path)):
+        raise _not_ours(path, "mammocad")
     if record is not None and _has_content(record) and not about:
         raise _not_ours(record, "mammocad")
     for file in filter(None, (path, record)):
