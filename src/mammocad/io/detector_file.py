@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mammocad.io.locations import bundled
 from mammocad.io.output import whole_file
 
 FORMAT_VERSION = 1
@@ -35,8 +36,9 @@ def write_detector(weights: DetectorWeights, path: str | Path) -> None:
         np.savez_compressed(file, format_version=FORMAT_VERSION, **arrays)
 
 
-def read_detector(path: str | Path) -> DetectorWeights:
-    """Read a file of ``write_detector``; raise ``ValueError`` for anything else."""
+def read_detector(path: str | Path | None = None) -> DetectorWeights:
+    """Read a file of ``write_detector``, by default the shipped one; refuse anything else."""
+    path = bundled("data", "results", "detector.npz") if path is None else path
     with open(path, "rb") as file:
         try:
             if sum(item.file_size for item in zipfile.ZipFile(file).filelist) > MAX_UNPACKED_BYTES:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mammocad.features import spots
 from mammocad.imaging.standard import Spacing
-from mammocad.io.detector_file import DetectorWeights, write_detector
+from mammocad.io.detector_file import DetectorWeights, read_detector, write_detector
 from mammocad.models.detector.marks import MARK_COLUMNS, find_marks, merge_marks, shortlisted
 from mammocad.models.detector_networks import log_odds, train_committee
 
@@ -161,3 +161,21 @@ class MassDetector(BaseEstimator):
         """True for the ``shortlist`` rows of each ``image`` that the first stage likes best."""
         check_is_fitted(self)
         return shortlisted(self.screen_, table, self.shortlist)
+
+
+def load_detector(path: str | Path | None = None) -> MassDetector:
+    """A detector that ``train_detector`` saved; by default the one trained on CBIS-DDSM.
+
+    Examples
+    --------
+    >>> from mammocad.imaging.phantoms import breast_phantom
+    >>> phantom = breast_phantom(seed=3, size=512)
+    >>> best = load_detector().detect(phantom.image, phantom.spacing).iloc[0]
+    >>> mass = phantom.masses.iloc[0]
+    >>> bool((best.x - mass.x) ** 2 + (best.y - mass.y) ** 2 < mass.radius**2)
+    True
+    """
+    weights = read_detector(path)
+    detector = MassDetector(shortlist=weights.shortlist, max_marks=weights.max_marks)
+    detector.screen_, detector.committee_ = weights.screen, weights.committee
+    return detector
