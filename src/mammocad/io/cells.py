@@ -1,23 +1,21 @@
-"""From a text file or a workbook to rows of cells, all still text."""
+"""From a text file or a workbook to delimited text, within limits."""
 
 import csv
 import io
 import re
 import zipfile
 from collections import Counter
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.compute as pc
 from bs4.dammit import UnicodeDammit
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineWorkbook, MergedCellsNotSupported
 
 MAX_BYTES = 250_000_000
 MAX_CELLS = 20_000_000
 MAX_COLUMNS = 100_000
+FORMATS = "CSV, TSV, xlsx, xls, Parquet or LibOPF's format"
 _FILLED_CELL = (rb' r="([A-Z]+)\d+"[^>/]*>', rb' r="[A-Z]+(\d+)"[^>/]*>')  # its column, its row
-_ROWS = pa.list_(pa.string())
 
 
 def check_limits(size: int = 0, cells: int = 0, columns: int = 0) -> None:
@@ -39,48 +37,24 @@ def read_text(path: Path, notes: list[str], encoding: str | None = None) -> str:
     )
     text = decoded.unicode_markup or ""
     if "\0" in text:
-        raise ValueError("it holds binary data. Save it as CSV (UTF-8), TSV, xlsx or Parquet.")
+        raise ValueError(f"it holds binary data. Save it as {FORMATS}.")
     if text and not encoding and not str(decoded.original_encoding).startswith("utf"):
         notes.append(
             f"The text was read as {decoded.original_encoding}. If letters look wrong, save the "
             "file as UTF-8."
         )
-    return text
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def text_rows(text: str) -> tuple[pa.Array, str]:
-    """The rows of delimited text, and its separator."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    separator = _separator(text)
-    if separator == " " and text.startswith("# "):  # the header, as NumPy's savetxt writes it
-        text = text[2:]
-    if len(text) > MAX_CELLS:
-        check_limits(cells=text.count(separator) + text.count("\n"))
-    if '"' not in text:
-        lines = pa.array(text.split("\n"))
-        if separator == " ":
-            return pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lines)), separator
-        return pc.split_pattern(lines, separator), separator
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        blocks = iter(lambda: list(islice(reader, 1000)), [])
-        return pa.concat_arrays([pa.array(block, _ROWS) for block in blocks]), separator
-    except csv.Error as error:
-        raise ValueError(
-            f"a quotation mark at or above line {reader.line_num} is not closed at the end of "
-            f"its cell ({error})."
-        ) from None
-
-
-def workbook_rows(path: Path, notes: list[str], sheet: str | None = None) -> pa.Array:
-    """The rows of the named sheet, or of the sheet with most cells."""
-    _check_workbook(path)
+def sheet_text(path: Path, notes: list[str], sheet: str | None = None) -> str:
+    """The named sheet, or the one with most cells, as text with tabs between the cells."""
+    if zipfile.is_zipfile(path):
+        _check_workbook(path)
     with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
         if sheet is not None and sheet not in book.sheet_names:
             raise ValueError(f"it has no sheet {sheet!r}, only {book.sheet_names}.")
         names = [sheet] if sheet else book.sheet_names
-        pages = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+        pages = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
     page = max(pages, key=lambda page: page.height * page.width)
     if len(used := [other.name for other in pages if other.height]) > 1:
         notes.append(f"Of the sheets {used}, the largest was read: {page.name!r}.")
@@ -89,7 +63,27 @@ def workbook_rows(path: Path, notes: list[str], sheet: str | None = None) -> pa.
         [repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
         for row in page.to_python(skip_empty_area=False)
     ]
-    return pa.array(rows, _ROWS)
+    with suppress(MergedCellsNotSupported):
+        for (top, left), (bottom, _) in page.merged_cell_ranges:  # only the top one is filled
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t").writerows(rows)
+    return text.getvalue().replace("\r\n", "\n").replace("\r", "\n")
+
+
+def find_separator(text: str) -> str:
+    """The separator that gives most of the first lines one width; commas also mark decimals."""
+    lines = [line[:2500] for line in text[:1_000_000].split("\n", 50)[:50] if line.strip()]
+    agreeing = {}
+    for separator in "\t;|,":
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        widths = Counter(min(len(row), 20) for row in rows if len(row) > 1)
+        agreeing[separator] = max(widths.values(), default=0)
+    best = max(agreeing, key=agreeing.__getitem__)
+    if agreeing[best] < len(lines) / 4 and all(len(line.split()) > 1 for line in lines):
+        return " "
+    return best
 
 
 def _check_workbook(path: Path) -> None:
@@ -106,17 +100,3 @@ def _check_workbook(path: Path) -> None:
 
 def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
-def _separator(text: str) -> str:
-    """The separator that gives most of the first lines one width; commas also mark decimals."""
-    lines = [line[:2500] for line in text[:1_000_000].split("\n", 50)[:50] if line.strip()]
-    agreeing = {}
-    for separator in "\t;|,":
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        widths = Counter(min(len(row), 20) for row in rows if len(row) > 1)
-        agreeing[separator] = max(widths.values(), default=0)
-    best = max(agreeing, key=agreeing.__getitem__)
-    if agreeing[best] < len(lines) / 4 and all(len(line.split()) > 1 for line in lines):
-        return " "
-    return best

@@ -1,11 +1,12 @@
-"""Finding the table among rows of cells: its header, and the rows and columns that hold data."""
+"""Finding the table in delimited text: its header, and the rows and columns that hold data."""
 
+import csv
+import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import pandas as pd
 
 from mammocad.io.cells import check_limits
 from mammocad.io.values import is_number, is_word
@@ -13,66 +14,99 @@ from mammocad.io.values import is_number, is_word
 _HEAD = 40  # rows that decide where the table starts
 _USUAL_NAMES = {"image", "label", "patient", "class", "target", "diagnosis", "id"}
 _FOOTER = re.compile(r"((grand )?totals?|sum|mean|average):?|```|# .*", re.IGNORECASE)
+_DECIMAL = re.compile(r"(?!-?[1-9]\d{0,2}\.\d{3}$)-?\d+\.\d+(e[-+]?\d+)?")  # 1.234 may be 1234
+
+
+class _Row(NamedTuple):
+    line: int
+    text: str
+    width: int
 
 
 def find_table(
-    rows: pa.Array, notes: list[str], header: bool | None = None
-) -> tuple[list[str] | None, list[pa.Array], list[int]]:
-    """The column names if there are any, the columns, and the line of each data row."""
-    lengths = pc.list_value_length(rows).to_numpy()
-    cells = pc.utf8_trim_whitespace(rows.flatten())
-    starts = np.cumsum(lengths) - lengths
-    is_filled = pc.binary_length(cells).to_numpy() > 0
-    counts = np.diff(np.append(0, is_filled.cumsum(dtype=np.int32))[np.append(starts, len(cells))])
-    lines = np.flatnonzero(counts)
-    if not len(lines):
+    text: str, separator: str, notes: list[str], header: bool | None = None
+) -> tuple[list[str] | None, pd.DataFrame]:
+    """The column names if there are any, and the cells, each row under the number of its line.
+
+    Columns of plain decimals are floats already. All others are still text.
+    """
+
+    def cells(row: _Row) -> list[str]:
+        reader = csv.reader([row.text], delimiter=separator, skipinitialspace=True)
+        return [cell.strip() for cell in next(reader)]
+
+    rows = list(_filled_rows(text, separator))
+    if not rows:
         raise ValueError("the file is empty.")
-
-    def row(line: int, width: int = 50) -> list[str]:
-        return list(cells.slice(starts[line], min(lengths[line], width)).to_pylist())
-
-    head = [row(line) for line in lines[:_HEAD]]
-    top = _first_row(head)
-    if top:
-        notes.append(f"Skipped above the table: {[' '.join(r).strip()[:60] for r in head[:top]]}.")
-    names = None
+    head = [cells(row)[:50] for row in rows[:_HEAD]]
+    if top := _first_row(head):
+        notes.append(f"Skipped what stands above line {rows[top].line}, where the table starts.")
+    names: list[str] = []
     if header or (header is None and _is_header(head[top], head[top + 1 :])):
-        names = row(lines[top], lengths[lines[top]])
+        names = cells(rows[top])
         if header is None and any(map(is_number, names)):
-            notes.append(f"Line {lines[top] + 1} was taken as the header, though it holds numbers.")
+            notes.append(f"Line {rows[top].line} was taken as the header, though it holds numbers.")
         top += 1
         # A rule under the header, or a row of units where no column has one.
         top += any(set("".join(under)) == {"-"} for under in head[top : top + 1])
-    lines = lines[top:]
-    if len(lines) > 1 and _is_footer(row(lines[-1]), [row(line, 1) for line in lines[-_HEAD:-1]]):
-        notes.append(f"Skipped line {lines[-1] + 1} below the table: {row(lines[-1])[0]!r}.")
-        lines = lines[:-1]
-    if not len(lines):
+    rows = rows[top:]
+    if not rows:
         raise ValueError("the table has a header but no rows.")
+    *above, last = (_FOOTER.fullmatch(next(filter(None, cells(row)))) for row in rows[-_HEAD:])
+    if last and above and not any(above):  # a total, unless the column uses that word
+        notes.append(f"Skipped line {rows.pop().line} below the table, a total or a comment.")
 
-    width = max(lengths[lines].max(), len(names or []))
-    check_limits(cells=int(width) * len(lines), columns=width)
-    places = np.arange(width, dtype=np.int32)[:, None]
-    where = starts[lines].astype(np.int32) + places  # of each cell, column by column
-    if (beyond := places >= lengths[lines]).any():
-        cells, is_filled = pa.concat_arrays([cells, pa.array([""])]), np.append(is_filled, False)
-        where[beyond] = len(cells) - 1
-    filled = is_filled[where]
-    if names and (unnamed := filled[len(names) :].any(axis=0)).any():
+    width = max(len(names), *(row.width for row in rows))
+    check_limits(cells=width * len(rows), columns=width)
+    written = names + [""] * (width - len(names))
+    first = zip(cells(rows[0]), written, strict=False)
+    decimals = {
+        place
+        for place, (cell, name) in enumerate(first)
+        if _DECIMAL.fullmatch(cell) and name.lower() not in ("image", "patient")
+    }
+    table = pd.read_csv(
+        io.BytesIO("\n".join(row.text for row in rows).encode()),
+        sep=separator,
+        names=range(width),
+        dtype={place: object for place in range(width) if place not in decimals},
+        na_values=["", "NA", "NaN", "nan"],
+        keep_default_na=False,
+        skipinitialspace=True,
+        low_memory=False,
+    ).set_axis([row.line for row in rows])
+    kept = [place for place in range(width) if written[place] or table[place].notna().any()]
+    if names and kept[-1] >= len(names):
         raise ValueError(
-            f"line {lines[unnamed.argmax()] + 1} has more cells than the header's {len(names)}. "
-            "Name every column, and quote cells that hold the separator."
+            f"line {table[kept[-1]].first_valid_index()} has more cells than the header's "
+            f"{len(names)}. Name every column, and quote cells that hold the separator."
         )
-    is_kept = filled.any(axis=1)
-    is_kept[: len(names or [])] |= np.array([bool(name) for name in names or []], dtype=bool)
-    kept = np.flatnonzero(is_kept)
-    ordered = cells.take(where[kept].ravel())
-    columns = [ordered.slice(start, len(lines)) for start in range(0, len(ordered), len(lines))]
-    if len(short := lines[lengths[lines] <= kept[-1]]):
-        notes.append(
-            f"{len(short)} row(s) end early, first on line {short[0] + 1}; the rest is empty."
-        )
-    return names and [names[column] for column in kept], columns, (lines + 1).tolist()
+    if short := [row.line for row in rows if row.width <= kept[-1]]:
+        notes.append(f"{len(short)} row(s) end early, first on line {short[0]}; the rest is empty.")
+    return [names[place] for place in kept] if names else None, table[kept]
+
+
+def _filled_rows(text: str, separator: str) -> Iterator[_Row]:
+    """The rows that are not blank. A quoted cell may span lines."""
+    check_limits(cells=text.count("\n"))
+    lines = text.split("\n")
+    if separator == " ":  # NumPy's savetxt writes the header as a comment
+        lines = [" ".join(line.split()) for line in [lines[0].removeprefix("# "), *lines[1:]]]
+    if '"' not in text:
+        for number, line in enumerate(lines, start=1):
+            if re.search(rf"[^\s{separator}]", line):
+                yield _Row(number, line, line.count(separator) + 1)
+        return
+    reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 0
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                yield _Row(start + 1, "\n".join(lines[start : reader.line_num]), len(row))
+            start = reader.line_num
+    except csv.Error as error:
+        raise ValueError(
+            f"a quotation mark on line {start + 1} is not closed at the end of its cell ({error})."
+        ) from None
 
 
 def _first_row(head: list[list[str]]) -> int:
@@ -108,8 +142,3 @@ def _is_header(row: list[str], below: Sequence[list[str]]) -> bool:
             if any(map(is_number, under)) and not any(map(is_word, under)):
                 return True
     return False
-
-
-def _is_footer(row: list[str], above: list[list[str]]) -> bool:
-    """A row of totals or a comment, unless its first cell is a value that the column uses."""
-    return bool(_FOOTER.fullmatch(row[0])) and not any(_FOOTER.fullmatch(r[0]) for r in above)

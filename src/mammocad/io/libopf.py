@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mammocad.io.cells import check_limits
+
 _TEXT_START = re.compile(r"\s*(\d+)[ \t]+\d+[ \t]+(\d+)[ \t]*[\r\n]\s*([^\r\n]*)")
 
 
@@ -22,6 +24,7 @@ def binary_shape(path: Path) -> tuple[int, int] | None:
 
 def read_binary(path: Path, rows: int, features: int) -> pd.DataFrame:
     """Read the binary form: little-endian int32 and float32."""
+    check_limits(cells=rows * features, columns=features)
     record = np.dtype([("id", "<i4"), ("label", "<i4"), ("features", "<f4", (features,))])
     size, expected = path.stat().st_size, 12 + rows * record.itemsize
     if size != expected:
@@ -45,6 +48,7 @@ def text_shape(text: str) -> tuple[int, int] | None:
 
 def read_text(text: str, rows: int, features: int) -> pd.DataFrame:
     """Read the text form."""
+    check_limits(cells=rows * features, columns=features)
     numbers = np.array(text.split()[3:], dtype=float)
     if numbers.size != rows * (features + 2):
         raise ValueError(

@@ -1,6 +1,7 @@
-"""Reading tables: CSV and TSV as spreadsheets save them, xlsx, Parquet and LibOPF's files."""
+"""Reading tables: CSV and TSV as spreadsheets save them, Excel, Parquet and LibOPF's files."""
 
 import codecs
+import csv
 import hashlib
 import json
 import re
@@ -13,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 from python_calamine import CalamineError
 
 from mammocad.io import cells, libopf
@@ -33,7 +33,7 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    r"""Read a CSV, TSV, xlsx, Parquet or LibOPF file.
+    r"""Read a CSV, TSV, xlsx, xls, Parquet or LibOPF file.
 
     Parameters
     ----------
@@ -77,10 +77,8 @@ def read_table(
             if name in table:
                 table[name] = unify_spelling(table[name], notes)
         table.attrs = {"notes": notes, "header": _NO_HEADER not in notes, **_read_record(path)}
-    except (zipfile.BadZipFile, zlib.error, CalamineError, pa.ArrowException) as error:
-        raise ValueError(
-            f"{path}: it is damaged, or not CSV, TSV, xlsx, Parquet or LibOPF's format ({error})."
-        ) from error
+    except (zipfile.BadZipFile, zlib.error, CalamineError, csv.Error) as error:
+        raise ValueError(f"{path}: it is damaged, or not {cells.FORMATS} ({error}).") from error
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return table
@@ -138,30 +136,32 @@ def _read(
     if magic == b"PAR1":
         return _read_parquet(path)
     if shape := libopf.binary_shape(path):
-        cells.check_limits(cells=shape[0] * shape[1], columns=shape[1])
         return libopf.read_binary(path, *shape)
-    if magic == b"PK\3\4":
-        rows, separator = cells.workbook_rows(path, notes, sheet), ""
+    if magic in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
+        text, separator = cells.sheet_text(path, notes, sheet), "\t"
     else:
         text = cells.read_text(path, notes, encoding)
         if shape := libopf.text_shape(text):
-            cells.check_limits(cells=shape[0] * shape[1], columns=shape[1])
             return libopf.read_text(text, *shape)
-        rows, separator = cells.text_rows(text)
-        del text
-    names, columns, lines = find_table(rows, notes, header)
-    del rows
+        if re.search(r"(?im)^@relation\s", text[:100_000]):
+            raise ValueError("Weka's ARFF format is not supported. Save it from Weka as CSV.")
+        separator = cells.find_separator(text)
+    names, table = find_table(text, separator, notes, header)
     if names is None:
         notes.append(_NO_HEADER)
-    names = _column_names(map(unescape, names) if names else [""] * len(columns), bool(names))
-    named = dict(zip(names, columns, strict=True))
-    return pd.DataFrame(typed_columns(named, lines, notes, decimal, separator))
+    table.columns = _column_names(map(unescape, names or [""] * table.shape[1]), bool(names))
+    typed = pd.DataFrame(typed_columns(table, notes, decimal, separator), table.index)
+    joined = pd.concat([table.drop(columns=typed.columns), typed], axis=1)
+    return joined[table.columns].reset_index(drop=True).copy()  # in one block for each type
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
     import pyarrow.parquet
 
-    metadata = pyarrow.parquet.read_metadata(path)
+    try:
+        metadata = pyarrow.parquet.read_metadata(path)
+    except pyarrow.ArrowException as error:
+        raise ValueError(f"it is a damaged Parquet file ({error}).") from None
     size = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
     cells.check_limits(size, metadata.num_rows * metadata.num_columns, metadata.num_columns)
     table = pd.read_parquet(path)

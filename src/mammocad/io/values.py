@@ -6,28 +6,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#null!"})
-NO_NUMBER = MISSING | {"none", "unknown", "missing", "-", "--", ".", "#div/0!", "#value!", "#num!"}
-_BLANK = frozenset({"", "?"})
-_MISSING_IN_TEXT = _BLANK | {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A"}
-_MISSING = _MISSING_IN_TEXT | {"na", "NAN", "None", "-", "--", ".", "#DIV/0!", "#VALUE!", "#NUM!"}
-_MISSING_ARRAY = pa.array(sorted(_MISSING))
+_NO_NUMBER = MISSING | {"none", "unknown", "missing", "-", "--", ".", "#div/0!", "#value!", "#num!"}
 _NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,\u00a0\u202f]*|[.,]\d+)(e[-+]?\d+)?|[-+]?inf", re.I)
-# Numbers with this decimal mark, and the other mark or a space between thousands.
-_NOTATION = {
-    mark: rf"(?i)^[-+]?((\d*|[1-9]\d{{0,2}}([{other} ]\d{{3}})+)([{mark}]\d*)?(e[-+]?\d+)?|inf)$"
+# A line that is no number with this decimal mark, and the other mark or a space between thousands.
+_NOT_A_NUMBER = {
+    mark: rf"(?ma)^(?![-+]?((?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{other} ]\d{{3}})+)([{mark}]\d*)?"
+    r"(e[-+]?\d+)?|inf|infinity)$).*"
     for mark, other in (".,", ",.")
 }
-_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+(e[-+]?[0-9]+)?")
 _FORMULA = r"'*[-=+@\t\n]"
 
 
 def is_missing(cell: str, among_numbers: bool = False) -> bool:
     """Whether text stands for no value. "none" and "-" may be classes, but not among numbers."""
-    return cell.strip().lower() in (NO_NUMBER if among_numbers else MISSING)
+    return cell.strip().lower() in (_NO_NUMBER if among_numbers else MISSING)
 
 
 def is_number(cell: str) -> bool:
@@ -37,219 +31,149 @@ def is_number(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     """Whether a cell is neither a number nor a mark for a missing one."""
-    return cell not in _MISSING and not is_number(cell)
+    return not is_missing(cell, among_numbers=True) and not is_number(cell)
 
 
-def escape(cell: Any, gaps: frozenset[str] = frozenset()) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run, or that is one of ``gaps``."""
-    if not isinstance(cell, str) or not cell or is_number(cell):
-        return cell
-    cell = re.sub(r"\r\n?", "\n", cell)  # the csv module leaves a lone return unquoted
-    return (
-        f"'{cell}" if cell in gaps or re.match(_FORMULA, cell) or unescape(cell) != cell else cell
-    )
+class Column:
+    """A column of text, read as numbers with each decimal mark that fits it best.
 
+    ``numbers`` maps those marks to the values, and ``strays`` marks the cells that do not fit.
+    """
 
-def escape_column(name: object, cells: pd.Series) -> pd.Series:
-    """Escape whatever would not be read back as the text that it is."""
-    among_words = any(isinstance(cell, str) and is_word(cell) for cell in cells)
-    gaps = _gaps_in_text(str(name)) if among_words else _MISSING
-    return pd.Series([escape(cell, gaps) for cell in cells], cells.index, dtype=object)
-
-
-def unescape(cell: str) -> str:
-    """Undo `escape`."""
-    escaped = cell[:1] == "'" and (re.match(_FORMULA, cell) or cell.lstrip("'") in _MISSING)
-    return cell[1:] if escaped and cell != "'" else cell
+    def __init__(self, cells: pd.Series) -> None:
+        codes, distinct = pd.factorize(cells.to_numpy(object))
+        lines = [" ".join(str(cell).lower().split()) for cell in distinct] + [""]  # NaN's code: -1
+        lines = ["" if line in _NO_NUMBER else line for line in lines]
+        # Full-width digits, the typographic minus, and the negatives (1.5) and 1.5-.
+        text = unicodedata.normalize("NFKC", "\n".join(lines)).replace("\u2212", "-")
+        if ")" in text or "-\n" in text:
+            text = re.sub(r"(?m)^(?:\((.*\d[.,]\d+)\)|(.*\d[.,]\d+)-)$", r"-\1\2", text)
+        self.text = text
+        readings = {}
+        for mark, other in (".,", ",.") if "," in text or "." in text else (".,",):
+            digits = re.sub(_NOT_A_NUMBER[mark], "nan", text).replace(other, "").replace(" ", "")
+            readings[mark] = np.array(digits.replace(",", ".").split("\n"), float)[codes]
+        unread = min((np.isnan(values) for values in readings.values()), key=np.sum)
+        self.numbers = {m: v for m, v in readings.items() if np.isnan(v).sum() == unread.sum()}
+        self.strays = unread & np.array(list(map(bool, lines)))[codes]
+        self.n_numbers = int(np.sum(~unread))
 
 
 def typed_columns(
-    columns: dict[str, pa.Array], lines: list[int], notes: list[str], decimal: str | None, hint: str
+    cells: pd.DataFrame, notes: list[str], decimal: str | None, separator: str
 ) -> dict[str, Any]:
-    """Each column as integers, floats or text. ``hint`` is the separator, if there was one."""
-    numbers = _plain_decimals(columns)
-    present = columns | {
-        n: _without_gaps(cells) for n, cells in columns.items() if n not in numbers
-    }
-    for name, cells in present.items():
-        if name not in numbers:
-            numbers[name] = None if _is_identifier(name, cells) else _cast(cells)
-    local = {
-        name: _plain_characters(cells)
-        for name, cells in present.items()
-        if numbers[name] is None
-        and not _is_identifier(name, cells)
-        and not re.search(r"[^\W\deEinfINF]", cells.drop_null()[0].as_py())  # a word ends it early
-    }
-    marks = {name: [m for m in ".," if _all_match(local[name], _NOTATION[m])] for name in local}
-    if decimal is None and any(marks.values()):
-        decimal = _decimal_mark(present, numbers, marks, hint)
-    elif decimal == ",":
-        thousands = [name for name in columns if _could_be_thousands(present[name])]
-        local |= {name: present[name] for name in thousands}
-        marks |= {name: [","] for name in thousands}
-    for name in filter(marks.get, marks):
-        mark = decimal if decimal in marks[name] else marks[name][0]
-        digits = pc.replace_substring_regex(local[name], "[. ]" if mark == "," else "[, ]", "")
-        numbers[name] = _cast(pc.replace_substring(digits, ",", "."))
+    """The columns that are not yet floats, as integers, floats or text. Rows are named by line."""
+    columns = {name: Column(cells[name]) for name in cells.columns[cells.dtypes != np.float64]}
+    numeric = {name: column for name, column in columns.items() if _is_numeric(name, column)}
+    marks = {"."} if len(columns) < cells.shape[1] else set()
+    for column in numeric.values():
+        marks |= {
+            mark for mark in column.numbers if len(column.numbers) == 1 and mark in column.text
+        }
 
-    texts = {name: cells for name, cells in columns.items() if numbers[name] is None}
-    strays = _explain_texts(texts, lines, notes)
-    _refuse_row_of_words(strays, [n for n in numbers.values() if n is not None], lines)
-    return {
-        name: _text(name, columns[name]) if name in texts else numbers[name] for name in columns
+    typed = {}
+    for name, column in columns.items():
+        if name not in numeric:
+            typed[name] = _as_text(cells[name])
+            continue
+        mark = next(iter(column.numbers))
+        if len(column.numbers) == 2:
+            mark = decimal or _decimal_mark(name, column.text, marks, separator)
+        values = column.numbers[mark]
+        whole = column.n_numbers == len(cells) and not re.search(
+            rf"[{mark}ei]|\d{{16}}", column.text
+        )
+        typed[name] = values.astype(np.int64) if whole else values
+    _explain_strays(cells, columns, list(numeric), notes)
+    return typed
+
+
+def _is_numeric(name: str, column: Column) -> bool:
+    """Whether it holds only numbers, and none that would lose something: 007, twenty digits."""
+    if column.strays.any() or (not column.n_numbers and name in ("label", "image")):
+        return False
+    if name in ("image", "patient"):  # 1.1 is not 1.10
+        return not re.search(r"(?m)^(?!(-?(0|[1-9]\d{0,14})(\.0)?)?$)", column.text)
+    return bool(re.search(r"[^\d\n]", column.text) or not re.search(r"\b0\d|\d{16}", column.text))
+
+
+def _decimal_mark(name: str, text: str, marks: set[str], separator: str) -> str:
+    """The mark of a column such as 1,234, which only the other columns' ``marks`` can settle."""
+    likely = marks or {"," if separator == ";" else "."}
+    if "." in text and "." in likely:
+        return "."
+    if "," in text and len(likely) == 1 and (marks or separator == ";"):
+        return min(likely)
+    example = next(line for line in text.split() if "." in line or "," in line)
+    raise ValueError(
+        f"{example!r} in column {name!r} could hold a decimal mark or a thousands mark. Save the "
+        "table with decimal points and no thousands marks, or give read_table a decimal mark."
+    )
+
+
+def _explain_strays(
+    cells: pd.DataFrame, columns: dict[str, Column], numeric: list[str], notes: list[str]
+) -> None:
+    """Note what kept a column from being numbers, and refuse a whole row of such cells."""
+    spoilt = {
+        name: cells.index[column.strays]
+        for name, column in columns.items()
+        if name not in ("image", "patient") and 0 < column.strays.sum() <= column.n_numbers
     }
+    for name, lines in spoilt.items():  # the cell is not quoted, as it may be a patient's id
+        notes.append(f"Column {name!r} is read as text because of its cell on line {lines[0]}.")
+    lone = {name: lines[0] for name, lines in spoilt.items() if len(lines) == 1}
+    if len(set(lone.values())) == 1:
+        name, line = next(iter(lone.items()))
+        beside = cells.loc[line, [*numeric, *cells.columns.difference(list(columns))]]
+        if len(lone) + len(beside) > 1 and all(is_missing(str(cell), True) for cell in beside):
+            raise ValueError(
+                f"line {line} has words where the other rows have numbers, as in column "
+                f"{name!r}. Delete it if it holds units or repeats the header."
+            )
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    distinct = cells.dropna().unique()
+    texts = {cell: unescape(cell.strip()) for cell in distinct if not is_missing(cell)}
+    return cells.map(texts).astype("str")
 
 
 def unify_spelling(values: pd.Series, notes: list[str]) -> pd.Series:
-    """Give texts that differ only in case, Unicode form or a final stop one spelling."""
+    """Give texts that differ only in case, spaces, Unicode form or a final stop one spelling."""
     if pd.api.types.is_numeric_dtype(values):
         return values
     usual: dict[str, Any] = {}
     changes = {}
     for value in values.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
-        key = unicodedata.normalize("NFKC", str(value)).casefold().removesuffix(".")
-        if usual.setdefault(key, value) != value:
-            changes[value] = usual[key]
+        key = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+        if usual.setdefault(key.removesuffix("."), value) != value:
+            changes[value] = usual[key.removesuffix(".")]
     if not changes:
         return values
     merged = ", ".join(f"{old!r} as {new!r}" for old, new in list(changes.items())[:5])
+    if values.name == "patient":
+        merged = f"{len(changes)} other spelling(s) as the usual one"
     notes.append(f"Column {values.name!r}: read {merged}.")
     return values.map(lambda value: changes.get(value, value))
 
 
-def _gaps_in_text(name: str) -> frozenset[str]:
-    """NA may be a class or someone's initials, so only other columns take it for a gap."""
-    return _BLANK if name in ("image", "label", "patient") else _MISSING_IN_TEXT
+def escape(cell: Any, among_numbers: bool = False) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run, or that would read as a gap."""
+    if not isinstance(cell, str) or not cell or is_number(cell):
+        return cell
+    cell = re.sub(r"\r\n?", "\n", cell)  # the csv module leaves a lone return unquoted
+    is_gap = is_missing(cell, among_numbers)
+    return f"'{cell}" if is_gap or re.match(_FORMULA, cell) or unescape(cell) != cell else cell
 
 
-def _plain_decimals(columns: dict[str, pa.Array]) -> dict[str, Any]:
-    """The usual case in one call: columns that start like 0.25 and hold only such numbers."""
-    names = [
-        name
-        for name, cells in columns.items()
-        if name not in ("image", "patient") and _DECIMAL.fullmatch(cells[0].as_py())
-    ]
-    try:
-        block = pa.chunked_array([columns[name] for name in names], pa.string()).cast(pa.float64())
-    except pa.ArrowInvalid:
-        return {}
-    return dict(zip(names, block.to_numpy().reshape(len(names), -1), strict=True)) if names else {}
+def escape_column(name: object, cells: pd.Series) -> pd.Series:
+    """Escape whatever would not be read back as the text that it is."""
+    among_words = any(isinstance(cell, str) and is_word(cell) for cell in cells)
+    return pd.Series([escape(cell, not among_words) for cell in cells], cells.index, dtype=object)
 
 
-def _without_gaps(cells: pa.Array) -> pa.Array:
-    gaps = pc.is_in(cells, _MISSING_ARRAY)
-    return pc.if_else(gaps, None, cells) if gaps.true_count else cells
-
-
-def _all_match(cells: pa.Array, pattern: str) -> bool:
-    return bool(pc.match_substring_regex(cells, pattern).false_count == 0)
-
-
-def _is_identifier(name: str, cells: pa.Array) -> bool:
-    """Whether reading these as numbers could lose something: 007, 1.10, twenty digits."""
-    if name in ("image", "patient"):
-        return not _all_match(cells, r"^-?(0|[1-9]\d{0,14})(\.0)?$")
-    first = cells[0].as_py() or "0"
-    if not first.isdigit() or not pc.all(pc.ascii_is_decimal(cells)).as_py():
-        return first.startswith(("0x", "0X"))  # which Arrow would read as a number
-    return not _all_match(cells, r"^(0|[1-9]\d{0,14})$")
-
-
-def _cast(cells: pa.Array) -> Any:
-    """Floats; integers if that is how they were written; None for anything else."""
-    try:
-        numbers = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return None
-    whole = not cells.null_count and numbers[0].is_integer() and _all_match(cells, r"^-?\d{1,15}$")
-    return numbers.astype(np.int64) if whole else numbers
-
-
-def _plain_characters(cells: pa.Array) -> pa.Array:
-    """Undo full-width digits, the typographic minus, and the negatives (1.5) and 1.5-."""
-    cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
-    for negative in (r"^\((.*\d[.,]\d+)\)$", r"^(.*\d[.,]\d+)-$"):
-        cells = pc.replace_substring_regex(cells, negative, r"-\1")
-    return cells
-
-
-def _could_be_thousands(cells: pa.Array) -> bool:
-    """Whether all of a column is like 1.234 or 567."""
-    fits = _all_match(cells, r"^-?(\d{1,3}|[1-9]\d{0,2}\.\d{3})$")
-    return fits and bool(pc.match_substring(cells, ".").true_count)
-
-
-def _decimal_mark(
-    present: dict[str, pa.Array], numbers: dict[str, Any], marks: dict[str, list[str]], hint: str
-) -> str:
-    """The mark for columns such as 1,234, which only the rest of the table can settle."""
-    dotted = [
-        name
-        for name, values in numbers.items()
-        if values is not None and pc.match_substring(present[name], ".").true_count
-    ]
-    unsure = [name for name in dotted if _could_be_thousands(present[name])]
-    has_commas = [","] in marks.values()
-    has_points = ["."] in marks.values() or len(dotted) > len(unsure)
-    either = [
-        name
-        for name in marks
-        if len(marks[name]) == 2 and not _all_match(present[name], "^[^.,]*$")
-    ]
-    if has_commas and not has_points and unsure:
-        doubtful = unsure[0]
-    elif either and has_commas == has_points and (has_commas or hint != ";" or unsure):
-        doubtful = either[0]
-    else:
-        return "." if has_points else ","
-    cells = present[doubtful]
-    example = cells.filter(pc.match_substring_regex(cells, "[.,]"))[0].as_py()
-    raise ValueError(
-        f"{example!r} in column {doubtful!r} could hold a decimal mark or a thousands mark. Save "
-        "the table with decimal points and no thousands marks, or pass decimal= to read_table."
-    )
-
-
-def _explain_texts(
-    columns: dict[str, pa.Array], lines: list[int], notes: list[str]
-) -> dict[str, int]:
-    """Note what kept a column from being numbers. Return the row, where it was a single one."""
-    strays: dict[str, int] = {}
-    for name, cells in columns.items():
-        gaps = pc.is_in(cells, _MISSING_ARRAY).to_numpy(zero_copy_only=False)
-        numeric = pc.match_substring_regex(cells, r"^[-+]?[\d.,]*\d([eE][-+]?\d+)?$")
-        words = ~numeric.to_numpy(zero_copy_only=False) & ~gaps
-        if name not in ("image", "patient") and 0 < words.sum() <= numeric.true_count:
-            row = int(words.argmax())
-            notes.append(
-                f"Column {name!r} is read as text because of {cells[row].as_py()!r} on line "
-                f"{lines[row]}."
-            )
-            if words.sum() == 1:
-                strays[name] = row
-        elif kept := sorted(set(cells.filter(gaps).to_pylist()) - _gaps_in_text(name)):
-            notes.append(
-                f"Column {name!r} holds text, so {kept[0]!r} is kept as a value. Empty those "
-                "cells if they are missing."
-            )
-    return strays
-
-
-def _refuse_row_of_words(strays: dict[str, int], numbers: list[Any], lines: list[int]) -> None:
-    for name, row in strays.items():
-        if (
-            len(strays) + len(numbers) > 1
-            and set(strays.values()) == {row}
-            and all(np.isnan(column[row]) for column in numbers)
-        ):
-            raise ValueError(
-                f"line {lines[row]} has words where the other rows have numbers, as in column "
-                f"{name!r}. Delete it if it holds units or repeats the header."
-            )
-
-
-def _text(name: str, cells: pa.Array) -> pd.Series:
-    values = pc.if_else(pc.is_in(cells, pa.array(_gaps_in_text(name))), None, cells).to_pandas()
-    escaped = pc.starts_with(cells, "'").true_count
-    return values.map(unescape, na_action="ignore") if escaped else values
+def unescape(cell: str) -> str:
+    """Undo `escape`."""
+    escaped = cell[:1] == "'" and (re.match(_FORMULA, cell) or is_missing(cell.lstrip("'"), True))
+    return cell[1:] if escaped and cell != "'" else cell
