@@ -13,8 +13,7 @@ from pandas.testing import assert_frame_equal
 
 from mammocad import read_table
 from mammocad.io import cells
-from mammocad.io.output import check_output, write_table
-from mammocad.io.tables import file_hash
+from mammocad.io.output import check_output, file_hash, write_table
 
 CLEAN = "patient,label,size,age\n007,bénin,1234.5,54\n010,malin,-0.25,61\n120,bénin,,47\n"
 EXPECTED = pd.DataFrame(
@@ -164,7 +163,9 @@ def test_the_header_can_be_stated(read):
         ("a,b\n1,2\na,b\n3,4\n", "line 3 has words"),
         ('a,b\n"1,234",2\n', "'1,234' in column 'a' could hold"),
         ("a;b\n1.234;2,5\n", "'1.234' in column 'a' could hold"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0\0\0", "binary data"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0\0\0", "damaged"),
+        (b"\x89PNG\0\0\0\0", "binary data"),
+        ("% Weka\n@RELATION a\n@attribute b real\n@data\n1\n", "ARFF format is not supported"),
         (b"PK\3\4 and no more", "damaged"),
         (b"PAR1 and no more", "damaged"),
     ],
@@ -185,7 +186,7 @@ def test_a_stray_word_or_a_short_row_is_noted(read):
     table = read("a,b\n1,2\nabout 3,4\n5,6\n7")
     assert table["a"].tolist() == ["1", "about 3", "5", "7"]
     assert "first on line 5" in table.attrs["notes"][0]
-    assert "'about 3' on line 3" in table.attrs["notes"][1]
+    assert "'a' is read as text because of its cell on line 3" in table.attrs["notes"][1]
 
 
 def test_identifiers_lose_nothing(read):

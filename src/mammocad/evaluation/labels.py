@@ -1,4 +1,4 @@
-"""Checking labels, and deciding which class is the positive one."""
+"""Checking labels, and finding the positive class among them."""
 
 from typing import Any
 
@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.multiclass import type_of_target
 
 from mammocad.arrays import check_two_classes
-from mammocad.datasets.vocabulary import positive_class as positive_class
 
 
 def checked_labels(y: ArrayLike, n_rows: int) -> NDArray[Any]:

@@ -2,8 +2,6 @@
 
 import codecs
 import csv
-import hashlib
-import json
 import re
 import unicodedata
 import zipfile
@@ -11,13 +9,15 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from python_calamine import CalamineError
 
 from mammocad.io import cells, libopf
 from mammocad.io.layout import find_table
+from mammocad.io.output import file_hash as file_hash
+from mammocad.io.output import record_path as record_path
+from mammocad.io.results import read_record
 from mammocad.io.values import typed_columns, unescape, unify_spelling
 
 KEY_COLUMNS = ("image", "label", "patient")
@@ -73,14 +73,15 @@ def read_table(
     notes: list[str] = []
     try:
         table = _read(path, notes, header, decimal, encoding, sheet)
-        for name in ("label", "patient"):
-            if name in table:
-                table[name] = unify_spelling(table[name], notes)
-        table.attrs = {"notes": notes, "header": _NO_HEADER not in notes, **_read_record(path)}
     except (zipfile.BadZipFile, zlib.error, CalamineError, csv.Error) as error:
         raise ValueError(f"{path}: it is damaged, or not {cells.FORMATS} ({error}).") from error
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    for name in table.columns.intersection(["label", "patient"]):
+        table[name] = unify_spelling(table[name], notes)
+    table.attrs = {"notes": notes, "header": _NO_HEADER not in notes}
+    if record := read_record(path):
+        table.attrs["record"] = record
     return table
 
 
@@ -109,17 +110,6 @@ def name_key(name: object) -> str:
     """
     text = unicodedata.normalize("NFKC", str(name)).casefold()
     return re.sub(r"[\s_()-]+", "_", text).strip("_")
-
-
-def record_path(table: Path) -> Path:
-    """Where the format version and settings of a feature table are kept."""
-    return table.with_name(f"{table.name}.json")
-
-
-def file_hash(path: Path) -> str:
-    """SHA-256 of a file's content."""
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _read(
@@ -181,17 +171,3 @@ def _column_names(written: Iterable[str], has_header: bool) -> list[str]:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"more than one column is named {repeated[0]!r}. Rename one.")
     return names
-
-
-def _read_record(path: Path) -> dict[str, Any]:
-    """The record beside a feature table, unless the table has changed since."""
-    try:
-        record = json.loads(record_path(path).read_bytes())
-        version, digest = record["format_version"], record["table_sha256"]
-    except (OSError, ValueError, KeyError, TypeError):
-        return {}
-    if digest != file_hash(path):
-        return {}
-    if version > FORMAT_VERSION:
-        raise ValueError(f"it has format version {version}. Upgrade mammocad to read it.")
-    return {"record": record}

@@ -90,7 +90,7 @@ def typed_columns(
 
 def _is_numeric(name: str, column: Column) -> bool:
     """Whether it holds only numbers, and none that would lose something: 007, twenty digits."""
-    if column.strays.any() or (not column.n_numbers and name in ("label", "image")):
+    if column.strays.any() or not column.n_numbers:
         return False
     if name in ("image", "patient"):  # 1.1 is not 1.10
         return not re.search(r"(?m)^(?!(-?(0|[1-9]\d{0,14})(\.0)?)?$)", column.text)
@@ -136,7 +136,7 @@ def _explain_strays(
 def _as_text(cells: pd.Series) -> pd.Series:
     distinct = cells.dropna().unique()
     texts = {cell: unescape(cell.strip()) for cell in distinct if not is_missing(cell)}
-    return cells.map(texts).astype("str")
+    return cells.map(texts).astype("str" if texts else float)
 
 
 def unify_spelling(values: pd.Series, notes: list[str]) -> pd.Series:

@@ -1,7 +1,6 @@
 """The columns of a user's table: finding one by name, and judging whether it is a feature."""
 
 import difflib
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +10,9 @@ from numpy.typing import NDArray
 
 from mammocad.arrays import Floats
 from mammocad.datasets.manifest import GEOMETRY
+from mammocad.datasets.vocabulary import identifies
 from mammocad.io.tables import name_key
+from mammocad.io.values import Column
 
 Codes = NDArray[np.intp]
 
@@ -19,14 +20,6 @@ LARGEST = 1e30  # forests work in float32, and scalers square their input
 EMPTY, CONSTANT = "empty", "the same in every row"
 
 _YES_NO = {"true": "1", "false": "0", "yes": "1", "no": "0"}
-_NO_CELLS = pd.Series([], dtype=object)
-_GAPS = ("", "?", "na", "n/a", "nan", "null", "none", "<na>")
-_ID_NAME = re.compile(
-    r"(^|_)(id|uid|mrn|accession)(_?\d+|_|$)"
-    r"|^(|#|no\.?|nr\.?|number|index|idx|unnamed:_\d+|level_0)$"
-    r"|^(patient|subject|case|record|row|sample|image|film|study|exam|serial|lesion|roi)"
-    r"(_?(id|no\.?|nr\.?|num|number|code|index|#))?$"
-)
 
 
 def listed(names: Sequence[Any], limit: int = 12) -> str:
@@ -40,7 +33,7 @@ def find_column(names: Sequence[str], wanted: str, option: str) -> str:
 
     Examples
     --------
-    >>> find_column(["Age", "Final Diagnosis"], "final_diagnosis", "--label")
+    >>> find_column(["Age", "Final Diagnosis"], "final_diagnosis", "label")
     'Final Diagnosis'
     """
     if wanted in names:
@@ -55,7 +48,7 @@ def find_column(names: Sequence[str], wanted: str, option: str) -> str:
     close = alike or difflib.get_close_matches(wanted, names, 1)
     hint = f" Did you mean {listed(close)}?" if close else ""
     raise ValueError(
-        f"there is no column {wanted!r}.{hint} Give {option} a name, a position from 1, or "
+        f"there is no column {wanted!r}.{hint} Give `{option}=` a name, a position from 1, or "
         f"'last'. The columns are {listed(names, 20)}."
     )
 
@@ -81,9 +74,9 @@ def choose_features(
             continue
         values, strays = as_numbers(column)
         if len(strays):
-            is_id = _has_id_name(name)
-            if name in included or (not is_id and _is_mostly_numbers(values, strays)):
-                raise ValueError(f"{stray_cell(name, strays)}, or --exclude the column.")
+            is_id = identifies(name)
+            if name in included or (not is_id and np.sum(~np.isnan(values)) >= len(strays)):
+                raise ValueError(f"{stray_cell(name, strays)}, or give the column to `exclude=`.")
             reasons[name] = "an identifier" if is_id else "text or dates"
             continue
         if (too_large := np.abs(values) > LARGEST).any():
@@ -103,12 +96,12 @@ def choose_features(
     if ids := [name for name in unchecked if _could_be_id(features[name], patients)]:
         cautions.append(
             f"Used as features, but with a different whole number for every row or patient, as "
-            f"identifiers have: {listed(ids)}. If they are identifiers, --exclude them."
+            f"identifiers have: {listed(ids)}. If they are identifiers, give them to `exclude=`."
         )
     if perfect := [name for name in features if _separates(features[name], labels)]:
         cautions.append(
             f"Used as features, though each alone separates the classes perfectly: "
-            f"{listed(perfect)}. If they were derived from the label, --exclude them."
+            f"{listed(perfect)}. If they were derived from the label, give them to `exclude=`."
         )
     return pd.DataFrame(features, frame.index), reasons, cautions
 
@@ -123,10 +116,10 @@ def _objection(
         return CONSTANT
     if forced:
         return None
-    if _looks_like_id(name, values, is_first):
-        return "an identifier"
     if _restates(values, labels):
         return "restates the label"
+    if _looks_like_id(name, values, is_first):
+        return "an identifier"
     if gaps.any() and _restates(gaps.astype(float), labels):
         return "filled in for some classes only, which gives the label away"
     return None
@@ -146,40 +139,20 @@ def _check_features(features: list[str], reasons: dict[str, str]) -> None:
 def as_numbers(column: pd.Series) -> tuple[Floats, pd.Series]:
     """A column as floats, and the cells that are neither numbers, yes or no, nor missing."""
     if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(float, na_value=np.nan), _NO_CELLS
-    text = column.astype("string").str.strip().str.lower()
-    text = text.mask(text.isin(_GAPS))
-    if text.dropna().isin(_YES_NO).all():
-        text = text.map(_YES_NO)
-    values = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
-    return values, column[np.isnan(values) & text.notna().to_numpy()]
+        return column.to_numpy(float, na_value=np.nan), column[:0]
+    read = Column(column)
+    if set(read.text.split()) <= _YES_NO.keys():
+        read = Column(column.map(lambda cell: _YES_NO.get(str(cell).strip().lower())))
+    return next(iter(read.numbers.values())), column[read.strays]
 
 
 def stray_cell(name: str, strays: pd.Series) -> str:
     """Name the cell that keeps a column from being numbers."""
-    # Beside one real stray, a column with decimal commas is unread as a whole.
-    words = strays[~_has_decimal_comma(strays)]
-    words = words if len(words) else strays
-    more = f" (and {len(words) - 1:,} more like it)" if len(words) > 1 else ""
+    more = f" (and {len(strays) - 1:,} more like it)" if len(strays) > 1 else ""
     return (
-        f"column {name!r} should hold numbers, but data row {words.index[0] + 1} has "
-        f"{str(words.iloc[0])[:60]!r}{more}. Correct or empty such cells"
+        f"column {name!r} should hold numbers, but data row {strays.index[0] + 1} has "
+        f"{str(strays.iloc[0])[:60]!r}{more}. Correct or empty such cells"
     )
-
-
-def _is_mostly_numbers(values: Floats, strays: pd.Series) -> bool:
-    """Whether a column with these results of `as_numbers` was meant to be numeric."""
-    with_commas = _has_decimal_comma(strays).sum()
-    return bool(np.sum(~np.isnan(values)) + with_commas >= len(strays) - with_commas)
-
-
-def _has_decimal_comma(cells: pd.Series) -> pd.Series:
-    return cells.astype(str).str.fullmatch(r"(?i)[-+]?\d*,\d+(e[-+]?\d+)?")
-
-
-def _has_id_name(name: str) -> bool:
-    """Whether a name is like ``id``, ``CaseID``, ``record no.`` or ``index``."""
-    return bool(_ID_NAME.search(name_key(re.sub(r"(?<=[a-z])(?=I[Dd])", "_", name))))
 
 
 def _looks_like_id(name: str, values: Floats, is_first: bool) -> bool:
@@ -187,7 +160,7 @@ def _looks_like_id(name: str, values: Floats, is_first: bool) -> bool:
     values = values[~np.isnan(values)]
     if not _are_whole(values):
         return False
-    if _has_id_name(name):
+    if identifies(name):
         return True
     distinct, steps = len(np.unique(values)), np.diff(values)
     if distinct < 10:

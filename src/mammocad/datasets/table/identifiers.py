@@ -1,35 +1,18 @@
 """Which rows of a user's table belong together, and what is left in doubt."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
-from mammocad.io.tables import name_key
-from mammocad.io.values import unify_spelling
-
-# In order of preference. The last two are used only if rows share their values.
-_PATIENT_NAMES = (
-    "patient",
-    "(meta)?(patient|subject|participant)(id|no|nr|num|number|code|#)|pid|patid|mrn",
-    "(meta)?(patients?|subject|participant)(name)?",
-    "(meta)?(case|study|exam)?(id|no|number)|(meta)?case",
-    "(meta)?(image|film|file)(id|name|path|filepath)?",
-)
-_UNKNOWN = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
-
-
-def _letters(name: object) -> str:
-    return re.sub(r"[_.]", "", name_key(name))
+from mammocad.datasets.vocabulary import EXAM, IMAGE, OTHER, PATIENT, id_keys, identifies
+from mammocad.io.values import is_missing, unify_spelling
 
 
 def patient_column(frame: pd.DataFrame, label: str) -> str | None:
     """The column that best names each row's patient, if any does."""
-    keys = {name: _letters(name) for name in frame if name != label}
-    for rank, pattern in enumerate(_PATIENT_NAMES):
-        for name in (name for name, key in keys.items() if re.fullmatch(pattern, key)):
-            ids = cleaned(frame[name], [])
-            if ids.notna().any() if rank < 3 else 10 <= ids.nunique() < len(ids) == ids.count():
+    for kind in (PATIENT, EXAM, OTHER, IMAGE):
+        for name in (name for name in frame if name != label and identifies(name) == kind):
+            ids = id_keys(frame[name])
+            if ids.count() if kind == PATIENT else 10 <= ids.nunique() < len(ids) == ids.count():
                 return name
     return None
 
@@ -39,7 +22,7 @@ def cleaned(column: pd.Series, notes: list[str]) -> pd.Series:
     if pd.api.types.is_numeric_dtype(column):
         return column
     text = column.astype("string").str.replace(r"\s+", " ", regex=True).str.strip()
-    return unify_spelling(text.mask(text.isin(_UNKNOWN)), notes)
+    return unify_spelling(text.mask(text.fillna("").map(is_missing)), notes)
 
 
 def patient_cautions(
@@ -49,7 +32,7 @@ def patient_cautions(
     if groups is None:
         cautions = [
             "No patient column was found, so rows were taken as independent. If a patient has "
-            "several rows, the scores are too good: name the column of patients with --group."
+            "several rows, the scores are too good: name the column of patients with `group=`."
         ]
         if copies := pd.util.hash_pandas_object(X, index=False).duplicated().sum():
             cautions.append(
@@ -63,7 +46,7 @@ def patient_cautions(
             f"Rows were grouped by {groups.name!r}, which lets rows with the same {patient!r} fall "
             "on both sides of a split."
         ]
-    if re.fullmatch(_PATIENT_NAMES[-1], _letters(groups.name)):
+    if identifies(groups.name) == IMAGE:
         return [
             "No patient column was found, so images were taken as independent, each with its rows "
             "kept together. If a patient has several images, the scores are too good."
@@ -73,7 +56,7 @@ def patient_cautions(
         return [
             f"Every {'image' if has_images else 'row'} has its own id in {groups.name!r}. If one "
             "patient has several ids, such as one for each view, the scores are too good: "
-            "`mammocad features --patient-pattern` extracts the patient."
+            "`patient_pattern=` extracts the patient when the features are measured."
         ]
     return []
 

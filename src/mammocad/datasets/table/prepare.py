@@ -112,9 +112,9 @@ def _prepare(
     frame = frame.copy(deep=False)
     frame.attrs = {}  # pandas copies them for every column taken
 
-    label = find_column(names, label, "--label")
+    label = find_column(names, label, "label")
     group = (
-        patient_column(frame, label) if group is None else find_column(names, str(group), "--group")
+        patient_column(frame, label) if group is None else find_column(names, str(group), "group")
     )
     if group == label:
         raise ValueError(f"column {label!r} cannot be both the label and the patient.")
@@ -129,7 +129,7 @@ def _prepare(
     groups = keys[group].loc[frame.index] if group else None
 
     uses = {label: "label", group: "patient"}
-    excluded, included = _found(names, exclude, "--exclude"), _found(names, include, "--include")
+    excluded, included = _found(names, exclude, "exclude"), _found(names, include, "include")
     candidates = frame.drop(columns=list(keys))
     X, reasons, cautions = choose_features(
         candidates, y, groups, excluded, included, names[0], notes
@@ -182,7 +182,7 @@ def _classes(labels: pd.Series) -> pd.Series:
     if len(classes) > MAX_CLASSES:
         raise ValueError(
             f"column {labels.name!r} has {len(classes):,} different values, past the limit of "
-            f"{MAX_CLASSES} classes. Give --label the column of classes, or merge some."
+            f"{MAX_CLASSES} classes. Give `label=` the column of classes, or merge some."
         )
     if labels.dtype.kind == "f":  # scikit-learn takes 0.5 for a measurement
         whole = all(float(value).is_integer() for value in classes)
@@ -198,4 +198,6 @@ def _positive(y: pd.Series, wanted: Any) -> Any:
         spellings = {str(label).casefold(), f"{label}.0"}
         if label == wanted or " ".join(str(wanted).casefold().split()) in spellings:
             return label
-    raise ValueError(f"there is no class {wanted!r}. Give --positive one of {listed(classes, 20)}.")
+    raise ValueError(
+        f"there is no class {wanted!r}. Give `positive=` one of {listed(classes, 20)}."
+    )
