@@ -29,18 +29,24 @@ def run_tasks(
     """Yield ``function(item)`` for each item, with only a few tasks in flight.
 
     Tasks run on the workers of the Dask ``scheduler`` if there is one, else in ``jobs`` processes.
-    A bar named ``progress`` shows in a terminal, or wherever ``MAMMOCAD_PROGRESS`` is set.
-    Unless ``ordered``, results come as they are ready.
+    ``progress`` names a `progress_bar`. Unless ``ordered``, results come as they are ready.
     """
     if jobs == 0:
-        raise ValueError("jobs must be 1 or more, or -1 for one worker on each core.")
+        raise ValueError("`jobs=` must be 1 or more, or -1 for one worker on each core.")
     if scheduler is None:
         pool = joblib.Parallel(jobs, return_as="generator" if ordered else "generator_unordered")
         results = pool(joblib.delayed(function)(item) for item in items)
     else:
         results = _on_cluster(function, iter(items), scheduler, ordered)
-    shown = progress and (os.environ.get("MAMMOCAD_PROGRESS") or sys.stderr.isatty())
-    yield from tqdm(results, desc=progress, total=total, disable=not shown)
+    yield from progress_bar(results, progress, total)
+
+
+def progress_bar(
+    items: Iterable[Any] | None = None, name: str | None = None, total: int | None = None
+) -> tqdm:
+    """A bar over ``items``, in a terminal or where ``MAMMOCAD_PROGRESS`` is set, if it is named."""
+    shown = name and (os.environ.get("MAMMOCAD_PROGRESS") or sys.stderr.isatty())
+    return tqdm(items, desc=name, total=total, disable=not shown)
 
 
 def _on_cluster(

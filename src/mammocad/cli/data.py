@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mammocad.cli.options import Images, Jobs, OutputFile, Scheduler
+from mammocad.cli.options import Images, Jobs, OutputFile, Scheduler, say
 
 commands = typer.Typer()
 
@@ -60,9 +60,10 @@ def features(
 
     A bad file is named and left out, and the exit status is then 1. Run it again to resume.
     """
-    from mammocad.workflows.features import RowsLeftOut, extract_features
+    from mammocad.datasets.batch import LeftOut
+    from mammocad.workflows.features import extract_features
 
-    warnings.simplefilter("ignore", RowsLeftOut)  # all are listed below
+    warnings.simplefilter("ignore", LeftOut)  # all are listed below
     table = extract_features(
         inputs,
         feature_set,
@@ -77,9 +78,9 @@ def features(
         scheduler=scheduler,
     )
     for note in table.attrs["notes"]:
-        typer.echo(f"Note: {note}", err=True)
+        say(f"Note: {note}")
     for failure in table.attrs["failures"]:
-        typer.echo(f"Left out: {failure}", err=True)
+        say(f"Left out: {failure}")
     typer.echo(f"Wrote {len(table)} of {len(table) + len(table.attrs['failures'])} rows: {output}")
     raise typer.Exit(1 if table.attrs["failures"] else 0)
 

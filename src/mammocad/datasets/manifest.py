@@ -12,14 +12,15 @@ import pandas as pd
 
 from mammocad.datasets import mias
 from mammocad.io.archive import is_archive
-from mammocad.io.cells import read_text
 from mammocad.io.images import is_image
 from mammocad.io.tables import KEY_COLUMNS, name_key, read_table
 from mammocad.io.values import unify_spelling
 
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 
-GEOMETRY = ("x", "y", "radius", "width", "height", "spacing_x_mm", "spacing_y_mm")
+BOX = ["x", "y", "radius", "width", "height"]
+SPACING = ["spacing_x_mm", "spacing_y_mm"]
+GEOMETRY = (*BOX, *SPACING)
 PATH_COLUMNS = ("path", "mask_path")
 _NEEDS = {
     "x": "y",
@@ -36,7 +37,9 @@ _OTHER_NAMES = {
 }
 
 
-def read_manifest(source: Source, images: str | Path | None = None) -> pd.DataFrame:
+def read_manifest(
+    source: Source, images: str | Path | None = None, *, rows: str = "findings"
+) -> pd.DataFrame:
     """List images, one row for each row of the input, in order.
 
     Parameters
@@ -48,6 +51,9 @@ def read_manifest(source: Source, images: str | Path | None = None) -> pd.DataFr
     images : path, optional
         The folder, or the mini-MIAS archive, that a manifest's paths start from. By default they
         start from the manifest's own folder.
+    rows : {"findings", "films", "rois"}
+        What all of mini-MIAS stands for: the rows of its table, its 322 films, or its 58 masses
+        and our 116 controls.
 
     Returns
     -------
@@ -63,60 +69,53 @@ def read_manifest(source: Source, images: str | Path | None = None) -> pd.DataFr
     ['image', 'patient', 'path']
     """
     if isinstance(source, pd.DataFrame):
+        if "root" in source.attrs:  # it has been through here before
+            images = images or source.attrs["root"]
+            source = source.drop(columns=list(PATH_COLUMNS), errors="ignore")
         return _resolve(source, "The manifest", _root(images, Path()))
     paths = [Path(source)] if isinstance(source, str | Path) else [Path(path) for path in source]
     if not paths:
         raise ValueError("No input: give image files, a folder or a manifest.")
     if len(paths) == 1:
-        return _read_one(paths[0], images)
-    files = [path for path in paths if is_image(path) or not path.exists()]
-    if len(files) == len(paths):
-        return _resolve(pd.DataFrame({"image": map(str, paths)}), "The input", Path())
-    parts = [_read_one(path, images) for path in paths]
-    for path, part in zip(paths, parts, strict=True):
-        if path.is_dir():  # `benign/ malignant/` are classes, and may hold the same file names
-            part["image"] = [f"{path.as_posix()}/{name}" for name in part["image"]]
-            part["label"] = part.get("label", path.resolve().name)
-    manifest = pd.concat(parts, ignore_index=True)
-    manifest.attrs = {"notes": [note for part in parts for note in part.attrs["notes"]]}
+        manifest = _read_one(paths[0], images, rows)
+    elif all(is_image(path) or not path.exists() for path in paths):
+        manifest = _resolve(pd.DataFrame({"image": map(str, paths)}), "The input", Path())
+    else:
+        parts = [_read_one(path, images, "findings") for path in paths]
+        for path, part in zip(paths, parts, strict=True):
+            if path.is_dir():  # `benign/ malignant/` are classes, and may hold the same file names
+                part["image"] = [f"{path.as_posix()}/{name}" for name in part["image"]]
+                part["label"] = part.get("label", path.resolve().name)
+        manifest = pd.concat(parts, ignore_index=True)
+        manifest.attrs = {k: [v for p in parts for v in p.attrs[k]] for k in ("notes", "inputs")}
+    manifest.attrs["inputs"] += [str(path) for path in (*paths, images) if path]
     return manifest
 
 
 def is_whole_mias(path: Path) -> bool:
-    """Whether a path is the mini-MIAS archive, or a folder of its films with their table."""
-    if not path.is_dir():
-        return is_archive(path)
-    has_films = any(path.glob("mdb*.pgm")) or any(path.glob("all-mias/mdb*.pgm"))
-    return has_films and mias.find_mias_table(path) is not None
+    """Until the mass tables use ``attrs["dataset"]``."""
+    return mias.is_mias(path) and (path.is_dir() or is_archive(path))
 
 
-def _read_one(path: Path, images: str | Path | None) -> pd.DataFrame:
+def _read_one(path: Path, images: str | Path | None, rows: str) -> pd.DataFrame:
     if not path.exists():
         raise FileNotFoundError(f"{path}: there is no such file or folder.")
     if not path.is_dir() and is_image(path):
         return _resolve(pd.DataFrame({"image": [str(path)]}), str(path), Path())
-    if is_whole_mias(path) or (path.is_file() and _is_mias_table(path)):
-        return _resolve(mias.load_mias(path), str(path), mias.film_folder(images or path))
+    if mias.is_mias(path):
+        return _resolve(mias.manifest(path, rows), str(path), mias.film_folder(images or path))
     if path.is_dir():
         return _resolve(_list_folder(path), str(path), path)
     return _resolve(read_table(path), str(path), _root(images, path.parent))
 
 
-def _is_mias_table(path: Path) -> bool:
-    """Its y counts from the bottom, so it must not pass for a manifest, nor a manifest for it."""
-    if mias.find_mias_table(path) is None:
-        return False
-    words = set(mias.SEPARATORS.split(read_text(path, []).lower()))
-    return not {"image", "label"} <= words
-
-
 def _root(images: str | Path | None, default: Path) -> Path:
     if images is None:
         return default
-    if is_archive(Path(images)) or is_whole_mias(Path(images)):
+    if mias.is_mias(Path(images)):
         return mias.film_folder(images)
     if not Path(images).is_dir():
-        raise ValueError(f"--images must be a folder or the mini-MIAS archive, not {images}.")
+        raise ValueError(f"`images=` must be a folder or the mini-MIAS archive, not {images}.")
     return Path(images)
 
 
@@ -150,7 +149,8 @@ def _raise(error: OSError) -> None:
 
 
 def _resolve(table: pd.DataFrame, origin: str, root: Path) -> pd.DataFrame:
-    notes = list(table.attrs.get("notes", []))
+    notes, inputs = (list(table.attrs.get(name, [])) for name in ("notes", "inputs"))
+    dataset = table.attrs.get("dataset")
     table = _standard_names(table, origin, notes).reset_index(drop=True)
     table.attrs = {}
     if table.empty:
@@ -174,7 +174,7 @@ def _resolve(table: pd.DataFrame, origin: str, root: Path) -> pd.DataFrame:
     for name, resolved in zip(("image", "mask"), PATH_COLUMNS, strict=True):
         if name in table:
             table[resolved] = table[name].map(locate, na_action="ignore")
-    table.attrs = {"notes": notes}
+    table.attrs = {"notes": notes, "inputs": inputs, "dataset": dataset, "root": str(root)}
     return table
 
 

@@ -15,7 +15,7 @@ from mammocad.io.tables import read_table
 FILMS, SIDE, SPACING_MM = 322, 1024, 0.2
 MASS_KINDS = ("CIRC", "SPIC", "MISC")
 
-SEPARATORS = re.compile(r'[\s,;|"]+')
+_SEPARATORS = re.compile(r'[\s,;|"]+')
 _KINDS = "NORM|CALC|CIRC|SPIC|MISC|ARCH|ASYM"
 _FINDING = re.compile(rf"mdb\d{{3}}(\.pgm)?\W+[FGD]\W+({_KINDS})\b".encode(), re.IGNORECASE)
 _WORDS = (r"MDB\d{3}(\.PGM)?", "[FGD]", _KINDS, "[BM]", r"-?\d+(\.\d*)?(E[-+]?\d+)?")
@@ -48,7 +48,7 @@ def load_mias(path: str | Path) -> pd.DataFrame:
     path = Path(path)
     if is_archive(path):
         path = unpacked(path)
-    table = find_mias_table(path) if path.is_dir() else path
+    table = _find_table(path) if path.is_dir() else path
     if table is None:
         raise ValueError(f"{path} holds no table of mini-MIAS findings, such as Info.txt.")
     try:
@@ -62,6 +62,30 @@ def load_mias(path: str | Path) -> pd.DataFrame:
     lacks = f"{table.name} lacks {len(absent)} of the {FILMS} films: {', '.join(absent[:8])}"
     findings.attrs["notes"] = [lacks + ("." if len(absent) <= 8 else ", ...")] if absent else []
     return findings
+
+
+def is_mias(path: Path) -> bool:
+    """Whether a path is the archive, a folder of the films with their table, or that table."""
+    if path.is_dir():
+        has_films = any(path.glob("mdb*.pgm")) or any(path.glob("all-mias/mdb*.pgm"))
+        return has_films and _find_table(path) is not None
+    if is_archive(path):
+        return True
+    # Its y counts from the bottom, so it must not pass for a manifest, nor a manifest for it.
+    if not path.is_file() or _find_table(path) is None:
+        return False
+    return not {"image", "label"} <= set(_SEPARATORS.split(read_text(path, []).lower()))
+
+
+def manifest(path: Path, rows: str) -> pd.DataFrame:
+    """The ``findings``, ``films`` or ``rois`` of all of mini-MIAS; a lone table keeps its rows."""
+    if path.is_file() and not is_archive(path):
+        return load_mias(path)
+    table = {"findings": load_mias, "films": film_manifest, "rois": roi_manifest}[rows](path)
+    if rows == "rois":
+        table.attrs["notes"] = ["This is mini-MIAS: the rows are its masses and our controls."]
+    table.attrs |= {"dataset": "mini-MIAS", "inputs": [str(_find_table(path) or path)]}
+    return table
 
 
 def film_manifest(path: str | Path) -> pd.DataFrame:
@@ -118,11 +142,11 @@ def film_folder(path: str | Path) -> Path:
             return film.parent
     raise FileNotFoundError(
         f"No mini-MIAS films (mdb001.pgm, ...) at {path}. Give their folder or archive as "
-        "--images; `mammocad fetch` downloads them."
+        "`images=`; `mammocad fetch` downloads them."
     )
 
 
-def find_mias_table(path: Path) -> Path | None:
+def _find_table(path: Path) -> Path | None:
     """The file, or the file in the folder, that lists findings as mini-MIAS does."""
     if not path.is_dir():
         # The pattern is ASCII, so it needs no decoding: UTF-16 only adds zero bytes.
@@ -130,14 +154,14 @@ def find_mias_table(path: Path) -> Path | None:
         return path if small and _FINDING.search(path.read_bytes().replace(b"\0", b"")) else None
     tables = [path / "Info.txt", path / "README", *sorted(path.glob("*/Info.txt"))]
     tables += sorted(path.glob("*.txt")) + sorted(path.glob("*.csv"))
-    return next((table for table in tables if table.is_file() and find_mias_table(table)), None)
+    return next((table for table in tables if table.is_file() and _find_table(table)), None)
 
 
 def _findings(text: str) -> Iterator[tuple[Any, ...]]:
     """Copies differ in separator, header and surrounding prose, so go by what each word is."""
     order = ["X", "Y", "R"]
     for number, line in enumerate(text.splitlines(), start=1):
-        words = SEPARATORS.split(line.upper().replace("*NOTE 3*", ""))
+        words = _SEPARATORS.split(line.upper().replace("*NOTE 3*", ""))
         named = [word[0] for word in words if re.fullmatch(r"[XY]0?|RADIUS", word)]
         if sorted(named) == sorted(order):
             order = named

@@ -1,21 +1,22 @@
 """Cutting regions of interest, and making pixels square."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
+
+from mammocad.arrays import Pixels
 
 
 def cut_roi(
-    image: NDArray[Any],
+    image: Pixels,
     x: float,
     y: float,
     radius: float | None = None,
     *,
     width: float | None = None,
     height: float | None = None,
-) -> NDArray[Any]:
+) -> Pixels:
     """A view of the pixels whose centres lie in or on a box around (x, y).
 
     The box reaches ``radius`` to each side, or measures ``width`` by ``height``. Coordinates count
@@ -35,13 +36,15 @@ def cut_roi(
     return image[_span(y, height), _span(x, width)]
 
 
-def check_centre(image: NDArray[Any], x: float, y: float) -> None:
-    """Refuse a centre that is not in the image."""
+def check_centre(image: Pixels, x: ArrayLike, y: ArrayLike) -> None:
+    """Refuse a centre, or any of several, that is not in the image."""
     rows, columns = image.shape
-    if not (-0.5 <= x <= columns - 0.5 and -0.5 <= y <= rows - 0.5):
-        raise ValueError(
-            f"the centre x={x:g}, y={y:g} is outside the image of {columns} x {rows} pixels."
-        )
+    for across, down in zip(np.ravel(x), np.ravel(y), strict=True):
+        if not (-0.5 <= across <= columns - 0.5 and -0.5 <= down <= rows - 0.5):
+            raise ValueError(
+                f"the centre x={across:g}, y={down:g} is outside the image of {columns} x {rows} "
+                "pixels. Give it in pixels from the top left."
+            )
 
 
 def is_square(spacing: tuple[float, float] | None) -> bool:
@@ -49,7 +52,7 @@ def is_square(spacing: tuple[float, float] | None) -> bool:
     return spacing is None or math.isclose(*spacing, rel_tol=0.01)
 
 
-def square_pixels(image: NDArray[Any], spacing: tuple[float, float] | None) -> NDArray[Any]:
+def square_pixels(image: Pixels, spacing: tuple[float, float] | None) -> Pixels:
     """Average along the finer axis until pixels are square, which invents no detail.
 
     Examples

@@ -7,7 +7,6 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
-from mammocad.datasets.mias import find_mias_table
 from mammocad.io.archive import unpack, whole_folder
 from mammocad.io.images import read_image
 from mammocad.io.locations import bundled, cache_folder, temporary_cache
@@ -76,7 +75,8 @@ def _download(url: str, stream: IO[bytes]) -> None:
 
 
 def _faults(folder: Path) -> list[str]:
-    faults = [] if find_mias_table(folder) else ["Info.txt"]
+    tables = [path for path in (folder / "Info.txt", folder / "README") if path.is_file()]
+    faults = [] if any(b"mdb001" in path.read_bytes() for path in tables) else ["Info.txt"]
     for name, expected in read_table(bundled("data", "mias_checksums.csv")).to_numpy():
         try:
             intact = pixel_hash(folder / name) == expected
