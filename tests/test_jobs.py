@@ -27,5 +27,5 @@ def test_items_are_taken_only_as_they_are_needed():
 
 
 def test_no_workers_is_an_error():
-    with pytest.raises(ValueError, match="jobs must be"):
+    with pytest.raises(ValueError, match="must be 1 or more"):
         list(run_tasks(abs, [1], jobs=0))

@@ -11,11 +11,12 @@ from pandas.testing import assert_frame_equal
 from PIL import Image
 
 from mammocad import extract_features, film_features, haralick, read_manifest, read_table
+from mammocad.datasets import batch
+from mammocad.datasets.batch import LeftOut
 from mammocad.features.mass import mass_features
 from mammocad.imaging.phantoms import breast_phantom
 from mammocad.io.tables import feature_columns
 from mammocad.workflows import features
-from mammocad.workflows.features import RowsLeftOut
 
 PICTURES = np.random.default_rng(0).integers(0, 40, (3, 32, 48), dtype=np.uint8)
 MANIFEST = """image,patient,label,x,y,radius,site
@@ -38,13 +39,13 @@ def study(tmp_path, monkeypatch):
 @pytest.fixture
 def measured(monkeypatch):
     """The names of the images that were really measured."""
-    names, measure = [], features.measure
+    names, measure = [], features.measure_rows
 
-    def spy(task):
-        names.append(os.path.basename(task.path))
-        return measure(task)
+    def spy(film, *arguments, **options):
+        names.append(os.path.basename(film.path))
+        return measure(film, *arguments, **options)
 
-    monkeypatch.setattr(features, "measure", spy)
+    monkeypatch.setattr(features, "measure_rows", spy)
     return names
 
 
@@ -120,7 +121,7 @@ def test_masks(study):
     for name, mask in masks.items():
         Image.fromarray(mask * np.uint8(255)).save(folder / f"{name}.png")
     study.write_text("image,mask\na,m\nchanged,m\na,small\na,dot\na,absent.png")
-    with pytest.warns(RowsLeftOut, match="3 of 5"):
+    with pytest.warns(LeftOut, match="3 of 5"):
         table = extract_features(study)
     expected = haralick(PICTURES[0, 5:20, 8:30], maximal_correlation=True)
     np.testing.assert_allclose(values(table), [expected, expected])
@@ -154,7 +155,7 @@ def test_the_mass_set_takes_a_mask_and_asks_for_what_it_lacks(study):
         study.parent / "m.png"
     )
     study.write_text("image,mask\na.png,m.png")
-    with pytest.raises(ValueError, match="--spacing"):
+    with pytest.raises(ValueError, match="spacing="):
         extract_features(study, "mass")
     expected = mass_features(PICTURES[0], 25, 14, np.sqrt(99 / np.pi) * 0.5, 0.5)
     np.testing.assert_allclose(values(extract_features(study, "mass", spacing=0.5))[0], expected)
@@ -164,7 +165,7 @@ def test_the_mass_set_takes_a_mask_and_asks_for_what_it_lacks(study):
 
 def test_patient_pattern_on_names_and_columns(study):
     study.write_text("image,patient\na.png,P1_CC\nb.png,P1_MLO\nc.png,other")
-    with pytest.warns(RowsLeftOut, match="c.png: --patient-pattern"):
+    with pytest.warns(LeftOut, match="c.png: `patient_pattern"):
         assert extract_features(study, patient_pattern=r"P\d")["patient"].tolist() == ["P1", "P1"]
     table = extract_features(study.parent, patient_pattern=r"(\w)\.png")
     assert table["patient"].tolist() == ["a", "b", "c"]
@@ -185,15 +186,15 @@ def test_patient_pattern_joins_views_whose_ids_differ(shared):
 
 
 def test_an_interrupted_run_resumes_and_writes_nothing(study, measured, monkeypatch):
-    measure, output = features.measure, study.with_name("out.csv")
+    measure, output = features.measure_rows, study.with_name("out.csv")
 
-    def interrupt_at_c(task):
-        if task.path.endswith("c.png"):
+    def interrupt_at_c(film, *arguments, **options):
+        if film.path.endswith("c.png"):
             raise KeyboardInterrupt
-        return measure(task)
+        return measure(film, *arguments, **options)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(features, "measure", interrupt_at_c)
+        patch.setattr(features, "measure_rows", interrupt_at_c)
         extract_features(study, output=output)
     assert not output.exists()
     resumed = extract_features(study, output=output)
@@ -219,12 +220,11 @@ def test_nothing_changed_is_served_from_the_cache(study, measured, monkeypatch):
     assert "relabelled" in set(extract_features(study)["label"])
     assert rerun(levels=64) == rerun(bits=12) == rerun(window=True) == rerun(spacing=1) == "abc"
 
-    for entry in (study.parent / ".cache/features").iterdir():
+    for entry in (study.parent / ".cache/films").iterdir():
         entry.write_bytes(entry.read_bytes()[:50])
     assert (rerun(), rerun()) == ("abc", "")
-    # The worker's code now differs from the client's, so its results are not kept either.
-    monkeypatch.setattr(features, "code_hash", lambda: "edited")
-    assert rerun() == rerun() == "abc"
+    monkeypatch.setattr(batch, "code_hash", lambda *folders: "edited")
+    assert (rerun(), rerun()) == ("abc", "")
 
 
 def test_a_changed_mask_is_measured_again(study):
@@ -241,17 +241,17 @@ def test_workers_give_the_same_table(study, dask_cluster, monkeypatch):
     for name, how in {"jobs": 2, "scheduler": dask_cluster.scheduler_address}.items():
         monkeypatch.setenv("MAMMOCAD_CACHE", str(study.parent / f".{name}"))
         assert_frame_equal(extract_features(study, **{name: how}), alone, check_exact=True)
-        assert len(list((study.parent / f".{name}/features").iterdir())) == 3
+        assert len(list((study.parent / f".{name}/films").iterdir())) == 3
 
 
 def test_a_task_needs_no_files(study, monkeypatch):
-    measure = features.measure
+    measure = features.measure_rows
 
-    def without_the_file(task):
-        os.remove(task.path)
-        return measure(task)
+    def without_the_file(film, *arguments, **options):
+        os.remove(film.path)
+        return measure(film, *arguments, **options)
 
-    monkeypatch.setattr(features, "measure", without_the_file)
+    monkeypatch.setattr(features, "measure_rows", without_the_file)
     assert len(extract_features(study)) == 4
 
 
@@ -281,6 +281,6 @@ def test_an_input_is_never_overwritten(study, name):
     [{"feature_set": "x"}, {"bits": 7}, {"spacing": 0}, {"levels": 1}, {"patient_pattern": "("}],
 )
 def test_bad_settings_are_refused_at_once(study, measured, settings):
-    with pytest.raises(ValueError, match="^--"):
+    with pytest.raises(ValueError, match="^(`|--)"):
         extract_features(study, **settings)
     assert not measured

@@ -22,6 +22,7 @@ from mammocad.io.results import code_hash
 from mammocad.jobs import run_tasks
 
 Outcome = dict[str, Any]  # of one film: its "error", or its "value" and what opening it showed
+_CODE = ("io", "datasets", "imaging", "features", "models")
 _ROWS_A_TASK, _MASKS_A_TASK = 200, 4  # bound a task's memory, and the work that a kill loses
 
 
@@ -77,7 +78,7 @@ def map_films(
     noted: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for outcome, film in zip(outcomes, films, strict=True):
         # A worker with other code must not fill our cache, and a full disk must not cost the run.
-        if key := outcome.pop("code", None) == code_hash() and outcome["key"]:
+        if key := outcome.pop("code", None) == code_hash(*_CODE) and outcome["key"]:
             with suppress(OSError), whole_file(job.folder / f"{key}.json") as scratch:
                 scratch.write_text(json.dumps(outcome), encoding="utf-8")
         if "error" not in outcome:
@@ -127,7 +128,7 @@ def _fetch(film: Film, job: _Job) -> tuple[Film, str] | Outcome:
     if job.cache is None:
         return film, ""
     places = [(*one[2:-1], digests.get(one.mask_path or "", one.mask_path)) for one in film.findings]
-    facts = [code_hash(), job.cache, job.reading, film.digest, film.spacing, film.side, film.view]
+    facts = [code_hash(*_CODE), job.cache, job.reading, film.digest, film.spacing, film.side, film.view]
     key = hashlib.sha256(repr([*facts, places * job.by_row]).encode()).hexdigest()
     try:
         return dict(json.loads((job.folder / f"{key}.json").read_bytes()))
@@ -151,7 +152,7 @@ def _run(task: Film | tuple[Film, str] | Outcome, job: _Job) -> Outcome:
         "row_errors": errors,
         "notes": sorted(film.notes),
         "key": "" if errors else key,
-        "code": code_hash(),
+        "code": code_hash(*_CODE),
         **{name: getattr(film, name) for name in ("spacing", "shape", "digest")},
     }
 

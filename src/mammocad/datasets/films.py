@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from mammocad.datasets import mias
 from mammocad.datasets.manifest import BOX, SPACING, Source, read_manifest
 from mammocad.datasets.patients import check_pattern, find_patients
+from mammocad.datasets.vocabulary import HEALTHY, diagnoses
 from mammocad.io.images import LoadedImage, load_image, read_mask
 
-_NORMAL_LABELS = ("normal", "norm", "control", "healthy", "negative", "none", "no mass", "non-mass")
 _KIND_OF = {"CALC": "calcification", "ARCH": "other", "ASYM": "other"}
 _KIND_OF |= dict.fromkeys(mias.MASS_KINDS, "mass")
 
@@ -177,11 +177,10 @@ def _findings(manifest: pd.DataFrame) -> list[Finding]:
     """
     boxes = manifest.reindex(columns=BOX).to_numpy(float).tolist()
     words = _cells(manifest, ["label", "abnormality", "mask_path"])
-    findings = []
+    meanings, findings = diagnoses(label for label, _, _ in words), []
     for row, (box, (label, abnormality, mask)) in enumerate(zip(boxes, words, strict=True)):
         is_placed = mask is not None or not math.isnan(box[0])
-        word = str(label).strip().lower()
-        if word in _NORMAL_LABELS or (not is_placed and word in ("0", "0.0", "false")):
+        if meanings.get(label) == HEALTHY or (label is None and not is_placed and abnormality not in _KIND_OF):
             kind = "normal"
         else:
             kind = _KIND_OF.get(abnormality, "mass" if is_placed else "other")
@@ -191,6 +190,7 @@ def _findings(manifest: pd.DataFrame) -> list[Finding]:
 
 # Until detect and train_detector use read_films.
 _GEOMETRY, _SPACING = BOX, SPACING
+_NORMAL_LABELS = ("normal", "norm", "control", "healthy", "negative", "none", "no mass", "non-mass")
 
 
 class Listed(NamedTuple):

@@ -1,6 +1,5 @@
 """From images to a table of features, resumably."""
 
-import json
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,9 @@ from mammocad.datasets.films import Finding, read_films
 from mammocad.datasets.manifest import PATH_COLUMNS, Source
 from mammocad.datasets.patients import settle_unknown_patients
 from mammocad.features.sets import SETS, measure_rows
-from mammocad.io.output import check_output, whole_file, write_table
-from mammocad.io.results import versions
-from mammocad.io.tables import FORMAT_VERSION, KEY_COLUMNS, file_hash, record_path
+from mammocad.io.output import check_output
+from mammocad.io.results import save_table
+from mammocad.io.tables import KEY_COLUMNS
 
 
 def extract_features(
@@ -106,7 +105,7 @@ def extract_features(
     table.attrs = batch.attrs
     if output is not None:
         settings = {"set": feature_set, "bits": bits, "window": window, "spacing": spacing}
-        _save(table, Path(output), settings | {"levels": levels})
+        save_table(table, output, settings=settings | {"levels": levels})
     return table
 
 
@@ -133,16 +132,3 @@ def _notes_on_rois(manifest: pd.DataFrame, whole: bool) -> list[str]:
             "one class, size alone will give that class away."
         ]
     return []
-
-
-def _save(table: pd.DataFrame, output: Path, settings: dict[str, Any]) -> None:
-    write_table(table, output)
-    record = {
-        "format_version": FORMAT_VERSION,
-        "table_sha256": file_hash(output),
-        "settings": settings,
-        "versions": versions(),
-        **table.attrs,
-    }
-    with whole_file(record_path(output)) as scratch:
-        scratch.write_text(json.dumps(record, indent=1, default=str) + "\n", encoding="utf-8")
