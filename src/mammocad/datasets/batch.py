@@ -122,13 +122,25 @@ def _fetch(film: Film, job: _Job) -> tuple[Film, str] | Outcome:
         return {"error": str(error)}
     for finding in film.findings if job.by_row else []:
         with suppress(OSError, ValueError):  # the row fails when it asks for its mask
-            files |= {finding.mask_path: image_bytes(finding.mask_path)} if finding.mask_path else {}
+            files |= (
+                {finding.mask_path: image_bytes(finding.mask_path)} if finding.mask_path else {}
+            )
     digests = {path: hashlib.sha256(content).hexdigest() for path, content in files.items()}
     film = replace(film, files=files, digest=digests[film.path], notes=set())
     if job.cache is None:
         return film, ""
-    places = [(*one[2:-1], digests.get(one.mask_path or "", one.mask_path)) for one in film.findings]
-    facts = [code_hash(*_CODE), job.cache, job.reading, film.digest, film.spacing, film.side, film.view]
+    places = [
+        (*one[2:-1], digests.get(one.mask_path or "", one.mask_path)) for one in film.findings
+    ]
+    facts = [
+        code_hash(*_CODE),
+        job.cache,
+        job.reading,
+        film.digest,
+        film.spacing,
+        film.side,
+        film.view,
+    ]
     key = hashlib.sha256(repr([*facts, places * job.by_row]).encode()).hexdigest()
     try:
         return dict(json.loads((job.folder / f"{key}.json").read_bytes()))

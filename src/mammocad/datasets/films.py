@@ -180,7 +180,9 @@ def _findings(manifest: pd.DataFrame) -> list[Finding]:
     meanings, findings = diagnoses(label for label, _, _ in words), []
     for row, (box, (label, abnormality, mask)) in enumerate(zip(boxes, words, strict=True)):
         is_placed = mask is not None or not math.isnan(box[0])
-        if meanings.get(label) == HEALTHY or (label is None and not is_placed and abnormality not in _KIND_OF):
+        if meanings.get(label) == HEALTHY or (
+            label is None and not is_placed and abnormality not in _KIND_OF
+        ):
             kind = "normal"
         else:
             kind = _KIND_OF.get(abnormality, "mass" if is_placed else "other")

@@ -29,7 +29,9 @@ def find_patients(manifest: pd.DataFrame, pattern: str | None) -> pd.Series:
     else:
         listed = listed.convert_dtypes()  # a gap must not turn 1 into 1.0
         ids = map(cache(_patient_id), manifest["path"])
-        headers = [(name := text and _patient_in(text, pattern)) and pseudonym(name) for text in ids]
+        headers = [
+            (name := text and _patient_in(text, pattern)) and pseudonym(name) for text in ids
+        ]
     images = manifest["image"].tolist()
     # A gap in the column takes the name that another row gives the same patient or image.
     stated = {headers[row] or images[row]: name for row, name in listed.dropna().items()}

@@ -29,7 +29,9 @@ def measure_rows(
     if pixels.dtype == np.uint16 and bits is None:
         darkest, brightest = pixels.min(), pixels.max()
         if brightest < 2**14 or brightest - darkest < 2**11:
-            film.notes.add("use few of the declared grey levels. If the depth is less, give `bits=`")
+            film.notes.add(
+                "use few of the declared grey levels. If the depth is less, give `bits=`"
+            )
     if chosen.whole:
         return [dict(chosen.measure(film, pixels))] * len(film.findings)
     return list(chosen.measure(film, pixels, **options))
