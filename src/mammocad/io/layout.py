@@ -31,14 +31,14 @@ def find_table(
     Columns of plain decimals are floats already. All others are still text.
     """
 
-    def cells(row: _Row) -> list[str]:
-        reader = csv.reader([row.text], delimiter=separator, skipinitialspace=True)
+    def cells(row: _Row, characters: int | None = None) -> list[str]:
+        reader = csv.reader([row.text[:characters]], delimiter=separator, skipinitialspace=True)
         return [cell.strip() for cell in next(reader)]
 
     rows = list(_filled_rows(text, separator))
     if not rows:
         raise ValueError("the file is empty.")
-    head = [cells(row)[:50] for row in rows[:_HEAD]]
+    head = [cells(row, 20_000)[:50] for row in rows[:_HEAD]]
     if top := _first_row(head):
         notes.append(f"Skipped what stands above line {rows[top].line}, where the table starts.")
     names: list[str] = []
@@ -52,7 +52,9 @@ def find_table(
     rows = rows[top:]
     if not rows:
         raise ValueError("the table has a header but no rows.")
-    *above, last = (_FOOTER.fullmatch(next(filter(None, cells(row)))) for row in rows[-_HEAD:])
+    *above, last = (
+        _FOOTER.fullmatch(next(filter(None, cells(row, 200)), "")) for row in rows[-_HEAD:]
+    )
     if last and above and not any(above):  # a total, unless the column uses that word
         notes.append(f"Skipped line {rows.pop().line} below the table, a total or a comment.")
 
@@ -74,7 +76,8 @@ def find_table(
         keep_default_na=False,
         skipinitialspace=True,
         low_memory=False,
-    ).set_axis([row.line for row in rows])
+    ).copy()  # which joins the columns of a type into one block
+    table.index = [row.line for row in rows]
     kept = [place for place in range(width) if written[place] or table[place].notna().any()]
     if names and kept[-1] >= len(names):
         raise ValueError(
@@ -94,7 +97,7 @@ def _filled_rows(text: str, separator: str) -> Iterator[_Row]:
         lines = [" ".join(line.split()) for line in [lines[0].removeprefix("# "), *lines[1:]]]
     if '"' not in text:
         for number, line in enumerate(lines, start=1):
-            if re.search(rf"[^\s{separator}]", line):
+            if line.strip(f"{separator} \t\u00a0"):
                 yield _Row(number, line, line.count(separator) + 1)
         return
     reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 0

@@ -142,7 +142,7 @@ def _read(
     table.columns = _column_names(map(unescape, names or [""] * table.shape[1]), bool(names))
     typed = pd.DataFrame(typed_columns(table, notes, decimal, separator), table.index)
     joined = pd.concat([table.drop(columns=typed.columns), typed], axis=1)
-    return joined[table.columns].reset_index(drop=True).copy()  # in one block for each type
+    return joined[table.columns].reset_index(drop=True)
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
