@@ -14,9 +14,10 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Tests neither read nor fill the user's cache."""
+    """Tests neither read nor fill the user's cache, and leave the user's key alone."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MAMMOCAD_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("MAMMOCAD_KEY", "a key for the tests alone")
         yield
 
 

@@ -10,9 +10,8 @@ import joblib
 import nbformat
 import pandas as pd
 
-from mammocad.io.locations import bundled
 from mammocad.io.output import whole_file
-from mammocad.io.results import save_result, versions
+from mammocad.io.results import code_hash, save_result
 from mammocad.jobs import run_tasks
 from mammocad.reports.grid import grid_points
 from mammocad.reports.notebooks import (
@@ -57,7 +56,7 @@ def sweep(
     declared = declared_parameters(node)
     defaults = {name: parameter.default for name, parameter in declared.items()}
     code = [cell.source for cell in node.cells if cell.cell_type == "code"]
-    recipe = joblib.hash([code, versions(), _package_stamp()])
+    recipe = joblib.hash([code, code_hash()])
     stamp = cache(_file_stamp)
 
     def name_of(point: Point) -> str:
@@ -89,11 +88,6 @@ def sweep(
     save_result(table, "sweep", output, notebook=Path(notebook).name, parameters=parameters)
     _plot(table, parameters, output / "sweep.png")
     return table
-
-
-def _package_stamp() -> str:
-    files = [*Path(__file__).parents[1].rglob("*.py"), *bundled("data").rglob("*.*")]
-    return joblib.hash([path.read_bytes() for path in sorted(files)])
 
 
 def _file_stamp(text: str) -> list[tuple[str, int, int, int]]:
