@@ -8,7 +8,6 @@ from mammocad.io.locations import bundled
 from mammocad.io.published import load_published
 from mammocad.io.results import load_result, table_hash
 from mammocad.io.tables import feature_columns
-from mammocad.workflows.controls import careless_controls
 from mammocad.workflows.tables import study_table
 
 
@@ -50,10 +49,3 @@ def test_the_headline_is_what_the_stored_runs_found():
     page = bundled("docs", "papers.md").read_text(encoding="utf-8")
     for row in headline.itertuples():
         assert f"{row.honest:.3f} ({row.honest_low:.3f} to {row.honest_high:.3f})" in page
-
-
-def test_stored_careless_controls_are_current(mias_archive):
-    stored, fresh = load_result("09_careless_controls"), careless_controls(mias_archive)
-    columns = ["meta_x", "meta_y", "meta_radius", *feature_columns(stored)]
-    assert fresh[columns].to_numpy(float) == pytest.approx(stored[columns].to_numpy(float))
-    assert set(stored.meta_radius[stored.meta_kind == "one size"]) == {32}

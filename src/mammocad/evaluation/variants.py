@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.pipeline import Pipeline
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mammocad.evaluation.methods import study1_methods
@@ -67,25 +67,28 @@ def study2_variants(
     lists, n_items = whole.selector_.rankings_, len(whole.selector_.columns_)
     orders = {_RULE_NAMES[rule]: fuse(lists, n_items).index for rule, fuse in AGGREGATIONS.items()}
     orders |= {f"{kernel} alone": order for kernel, order in lists.items()}
-    rivals = {name: _OnColumns(order[:n_features]).fit(X, y) for name, order in orders.items()}
+    rivals = {name: svm_on(order[:n_features]).fit(X, y) for name, order in orders.items()}
     return {"SFS-SVM fusion": whole, **rivals}
 
 
-class _OnColumns(ClassifierMixin, BaseEstimator):
+def svm_on(columns: ArrayLike) -> Pipeline:
+    """An RBF SVM that sees only these columns, standardised.
+
+    Examples
+    --------
+    >>> svm_on([1]).fit([[5, 0], [3, 1], [4, 8], [4, 9]], list("aabb")).predict([[5, 7]]).tolist()
+    ['b']
+    """
+    return make_pipeline(_Columns(columns), StandardScaler(), KernelSVC("rbf"))
+
+
+class _Columns(TransformerMixin, BaseEstimator):
     def __init__(self, columns: ArrayLike) -> None:
         self.columns = columns
 
-    def fit(self, X: Any, y: ArrayLike) -> "_OnColumns":
+    def fit(self, X: Any, y: Any = None) -> "_Columns":
         self.selected_ = np.asarray(self.columns)
-        self.model_ = Pipeline([("scale", StandardScaler()), ("classify", KernelSVC("rbf"))])
-        self.classes_ = self.model_.fit(self._take(X), y).classes_
         return self
 
-    def predict(self, X: Any) -> Any:
-        return self.model_.predict(self._take(X))
-
-    def decision_function(self, X: Any) -> Any:
-        return self.model_.decision_function(self._take(X))
-
-    def _take(self, X: Any) -> Any:
+    def transform(self, X: Any) -> Any:
         return np.asarray(X)[:, self.selected_]

@@ -3,25 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
-from mammocad.plots.style import BLACK, CLASSES, GREY, OURS, PEER, RED, axes
+from mammocad.plots.style import BLACK, CLASSES, GREY, RED, WIDTH, axes
 
 Array = NDArray[Any]
-
-
-def panels(titles: Sequence[str], size: tuple[float, float] = (3.3, 3)) -> list[Axes]:
-    """A new figure's row of titled axes, each of ``size`` inches."""
-    figure = plt.figure(figsize=(size[0] * len(titles), size[1]), layout="constrained")
-    return [figure.add_subplot(1, len(titles), i + 1, title=t) for i, t in enumerate(titles)]
 
 
 def points(
@@ -44,9 +36,7 @@ def points(
     )
     halo = [withStroke(linewidth=3, foreground="white")]
     for place, note in zip(X, notes, strict=False):
-        ax.annotate(
-            str(note), place, (8, -11), textcoords="offset points", size=9, path_effects=halo
-        )
+        ax.annotate(str(note), place, (8, -11), textcoords="offset points", path_effects=halo)
     ax.margins(0.15 if len(notes) else 0.05)
     ax.set(xticks=[], yticks=[], aspect="equal")
     return ax
@@ -97,7 +87,7 @@ def landscape(
     x: Array, y: Array, densities: Array, predecessors: Array | None = None, ax: Axes | None = None
 ) -> Axes:
     """Numbered rows of one feature, raised to their densities, with their forest if given."""
-    ax, X = axes(ax, (7.5, 3.2)), np.column_stack([x, densities])
+    ax, X = axes(ax, (WIDTH, 3)), np.column_stack([x, densities])
     ax.vlines(x, 0, densities, GREY, lw=0.5)
     if predecessors is None:
         points(X, y, ax=ax)
@@ -105,43 +95,8 @@ def landscape(
         roots = np.flatnonzero(predecessors < 0)
         forest(X, y, predecessors, ax, prototypes=roots)
     for row, place in enumerate(X):
-        ax.annotate(str(row), place, (0, 10), textcoords="offset points", size=9, ha="center")
+        ax.annotate(str(row), place, (0, 10), textcoords="offset points", ha="center")
     ax.margins(y=0.14)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(aspect="auto", yticks=[1, 500, 1000], xlabel="feature", ylabel="density")
-    return ax
-
-
-def densities(X: Array, values: Array, ax: Axes | None = None) -> Axes:
-    """Rows shaded by their density."""
-    ax = axes(ax)
-    dots = ax.scatter(X[:, 0], X[:, 1], s=18, c=values, cmap="viridis")
-    ax.figure.colorbar(dots, ax=ax, ticks=[1, 500, 1000], shrink=0.7)
-    ax.margins(0.05)
-    ax.set(xticks=[], yticks=[], aspect="equal")
-    return ax
-
-
-def choice_of_k(forests: Sequence[Any], ax: Axes | None = None) -> Axes:
-    """Each fitted k-nn forest's validation accuracy against k, with a dot at the k it chose."""
-    ax = axes(ax, (6, 3.2))
-    for fitted in forests:
-        scores = fitted.validation_scores_
-        ax.plot(np.arange(len(scores)) + 1, scores, color=GREY, lw=1, alpha=0.7)
-        ax.plot(fitted.k_, scores[fitted.k_ - 1], "o", color=OURS, zorder=3)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="k", ylabel="validation accuracy")
-    return ax
-
-
-def times(seconds: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Seconds against the index, the number of rows. Ours is the last column."""
-    ax = axes(ax, (6, 3.6))
-    for (name, column), line in zip(seconds.iloc[:, :-1].items(), ("o-", "s--"), strict=False):
-        ax.loglog(column.dropna(), line, color=PEER, label=name)
-    ax.loglog(seconds.iloc[:, -1], "o-", color=OURS, label=seconds.columns[-1])
-    ax.set_xticks(seconds.index[::2], [f"{n:,}" for n in seconds.index[::2]])
-    ax.xaxis.set_minor_formatter(NullFormatter())
-    ax.set(xlabel="training rows", ylabel="CPU seconds")
-    ax.legend(frameon=False)
     return ax

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, NullFormatter, ScalarFormatter
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
@@ -14,21 +14,10 @@ from mammocad.plots import style
 from mammocad.selection.aggregation import beta_scores
 
 
-def plot_pair(table: pd.DataFrame, y: ArrayLike, ax: Axes | None = None) -> Axes:
-    """The first two columns of ``table``, coloured by classes 0 and 1."""
-    ax = style.axes(ax, (4, 4))
-    for label, name in enumerate(("normal", "abnormal")):
-        points = table.to_numpy()[np.asarray(y) == label]
-        ax.scatter(
-            points[:, 0], points[:, 1], s=12, color=style.CLASSES[label], linewidths=0, label=name
-        )
-    ax.set(xlabel=table.columns[0], ylabel=table.columns[1])
-    return ax
-
-
 def plot_margin(model: Any, X: NDArray[Any], y: ArrayLike, ax: Axes | None = None) -> Axes:
     """A two-feature ``KernelSVC``: its boundary, its margins, and its support vectors ringed."""
-    ax = plot_pair(pd.DataFrame(X), y, ax)
+    ax = style.axes(ax, (4, 4))
+    ax.scatter(X[:, 0], X[:, 1], s=12, c=np.take(style.CLASSES, np.asarray(y)), linewidths=0)
     grid = np.meshgrid(*np.linspace(X.min(axis=0) - 0.4, X.max(axis=0) + 0.4, 100).T)
     values = model.decision_function(np.reshape(grid, (2, -1)).T).reshape(grid[0].shape)
     colours = style.NORMAL, style.ABNORMAL
@@ -36,25 +25,13 @@ def plot_margin(model: Any, X: NDArray[Any], y: ArrayLike, ax: Axes | None = Non
     ax.contour(*grid, values, [-1, 0, 1], colors=style.BLACK, linewidths=[0.5, 1.3, 0.5])
     across, up = X[model.support_].T
     ax.scatter(across, up, s=40, facecolors="none", edgecolors=style.GREY, linewidths=0.6)
-    ax.set(title=model.kernel, xlabel="", ylabel="", xticks=[], yticks=[])
-    return ax
-
-
-def plot_search(scores: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Every candidate's score (steps x columns, NaN once chosen), each step's best ringed."""
-    ax = style.axes(ax, (6.5, 3.5))
-    for name, colour in zip(scores, style.CLASSES[2:] + style.CLASSES[:2], strict=False):
-        ax.plot(scores.index, scores[name], "o-", color=colour, label=name)
-    ring: dict[str, Any] = {"markersize": 13, "fillstyle": "none", "color": style.BLACK}
-    ax.plot(scores.index, scores.max(axis=1), "o", label="chosen", **ring)
-    ax.set(xlabel="step", ylabel="balanced accuracy if added", xticks=scores.index)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    ax.set(xticks=[], yticks=[])
     return ax
 
 
 def plot_race(losses: ArrayLike, ax: Axes | None = None) -> Axes:
     """Error as it adds up over the folds (candidates x folds), cut where it passes the winner's."""
-    ax = style.axes(ax, (6.5, 3.8))
+    ax = style.axes(ax, (style.WIDTH, 3.6))
     totals = np.pad(np.cumsum(losses, axis=1), ((0, 0), (1, 0)))
     best = totals[totals[:, -1].argmin()]
     ax.plot(totals.T, color=style.GREY, linewidth=0.6, alpha=0.35)
@@ -67,34 +44,6 @@ def plot_race(losses: ArrayLike, ax: Axes | None = None) -> Axes:
     ax.axhline(best[-1], color=style.OURS, linestyle="--", linewidth=1)
     ax.set(xlabel="folds done", ylabel="error so far", xticks=range(len(best)))
     ax.legend(frameon=False)
-    return ax
-
-
-def plot_times(seconds: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Time against rows on logarithmic axes: ours in the first column, the peer's in the second."""
-    ax = style.axes(ax, (6, 3.6))
-    for name, colour in zip(seconds, (style.OURS, style.PEER), strict=True):
-        ax.loglog(seconds[name].dropna(), "o-", color=colour, label=name)
-    ax.set(xlabel="rows", ylabel="CPU seconds", xticks=seconds.index)
-    ax.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
-    ax.legend(frameon=False)
-    return ax
-
-
-def plot_lists(
-    rankings: Mapping[str, Sequence[Any]], order: Sequence[Any], ax: Axes | None = None
-) -> Axes:
-    """Each kernel's rank for each feature, with the features in ``order``."""
-    ax = style.axes(ax, (10, 3))
-    place = {item: k for k, item in enumerate(order)}
-    for row, (kernel, ranking) in enumerate(rankings.items()):
-        for rank, item in enumerate(ranking, 1):
-            ax.plot(place[item], row, "s", markersize=15, color=style.KERNELS[kernel], alpha=0.55)
-            ax.text(place[item], row, str(rank), ha="center", va="center", fontsize=9)
-    ax.set_yticks(range(len(rankings)), list(rankings))
-    slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if isinstance(order[0], str) else {}
-    ax.set_xticks(range(len(order)), list(map(str, order)), parse_math=False, **slant)
-    ax.set(ylim=(len(rankings) - 0.4, -0.6), xlim=(-0.7, len(order) - 0.3))
     return ax
 
 
@@ -113,15 +62,27 @@ def plot_beta_score(ranks: ArrayLike, k: int, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def plot_lists(
+    rankings: Mapping[str, Sequence[Any]], order: Sequence[Any], ax: Axes | None = None
+) -> Axes:
+    """Each kernel's rank for each feature of ``order``, darkest for the first."""
+    ax = style.axes(ax, (style.WIDTH, 0.8 + 0.25 * len(order)))
+    ranks = {name: pd.Series(range(1, len(one) + 1), one) for name, one in rankings.items()}
+    table = pd.DataFrame(ranks, index=order)
+    sns.heatmap(table, annot=True, cmap="Greens_r", cbar=False, yticklabels=True, lw=1, ax=ax)
+    ax.tick_params(labeltop=True, labelbottom=False, length=0, rotation=0)
+    return ax
+
+
 def plot_error_curves(errors: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The table of ``subset_errors``: SVMs in their kernels' colours, the others in black."""
-    ax = style.axes(ax, (7.5, 4))
+    ax = style.axes(ax, (style.WIDTH, 4.4))
     dashes = iter(["-", "--", ":", "-."])
     for name, curve in errors.items():
         colour = style.KERNELS.get(str(name).removeprefix("svm_"))
         line = "-" if colour else next(dashes)
         ax.plot(curve, line, color=colour or style.BLACK, linewidth=1.2, label=name)
     ax.set(xlabel="leading features of the fused ranking", ylabel="error")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    ax.locator_params(axis="x", integer=True)
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     return ax

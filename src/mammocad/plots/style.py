@@ -10,6 +10,7 @@ BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, GREY, BLACK = "#CC79A7", "#56B4E9", "#8C8C8C", "#222222"
 
 NORMAL, ABNORMAL = BLUE, ORANGE
+LABELS = {"normal": NORMAL, "abnormal": ABNORMAL, "mass": ABNORMAL}
 CLASSES = (NORMAL, ABNORMAL, GREEN, PURPLE, SKY, RED, GREY)
 PUBLISHED, SHORTCUT, HONEST = GREY, RED, GREEN
 OURS, PEER = GREEN, GREY
@@ -44,7 +45,7 @@ def panels(
         rows, columns, figsize=size, layout="constrained", squeeze=False, **options
     )
     for ax, name in zip(grid.flat, names, strict=False):
-        ax.set_title(name, fontsize="medium", parse_math=False)
+        ax.set_title(name, fontsize="medium", parse_math=not name)  # a user's "$" is no formula
     for spare in grid.flat[len(names) :]:
         spare.remove()
     return list(grid.flat[: len(names)])
