@@ -2,6 +2,9 @@
 
 A layer's weights are units x inputs, with the biases as the last column. Rows of data lie along
 the last axis, where the loops vectorise, and a layer's inputs end in a row of ones.
+
+Thousands of Nesterov steps amplify the last bit of a sum until predictions change. So that route
+adds in a fixed order, without fastmath, and does not depend on the processor's vector width.
 """
 
 from typing import NamedTuple
@@ -11,7 +14,6 @@ import numpy as np
 from mammocad.arrays import Floats, Ints, Pixels
 from mammocad.compiled import kernel
 
-fast = kernel(fastmath=True)
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -25,7 +27,7 @@ class Rule(NamedTuple):
     momentum: float
 
 
-@fast
+@kernel
 def _multiply(weights: Pixels, inputs: Pixels, out: Pixels) -> None:
     for unit in range(len(weights)):
         for k in range(out.shape[1]):
@@ -36,7 +38,7 @@ def _multiply(weights: Pixels, inputs: Pixels, out: Pixels) -> None:
                 out[unit, k] += weight * inputs[source, k]
 
 
-@fast
+@kernel
 def _to_errors(output: Pixels, labels: Ints, shares: Floats, with_loss: bool) -> float:
     """Turn logits into each row's share of probability minus truth; return the log loss."""
     real, loss = output.dtype.type, 0.0
@@ -59,7 +61,28 @@ def _to_errors(output: Pixels, labels: Ints, shares: Floats, with_loss: bool) ->
     return loss
 
 
-@fast
+@kernel(fastmath=True)
+def _quick_dot(left: Pixels, i: int, right: Pixels, j: int) -> float:
+    total = left.dtype.type(0)
+    for k in range(left.shape[1]):
+        total += left[i, k] * right[j, k]
+    return total
+
+
+@kernel
+def _ordered_dot(left: Pixels, i: int, right: Pixels, j: int) -> float:
+    """Four running sums, so that no addition waits for the one before it."""
+    size, a, b, c, d = left.shape[1], 0.0, 0.0, 0.0, 0.0
+    for quad in range(size // 4):
+        k = 4 * quad
+        a, b = a + left[i, k] * right[j, k], b + left[i, k + 1] * right[j, k + 1]
+        c, d = c + left[i, k + 2] * right[j, k + 2], d + left[i, k + 3] * right[j, k + 3]
+    for k in range(size - size % 4, size):
+        a += left[i, k] * right[j, k]
+    return (a + b) + (c + d)
+
+
+@kernel
 def _step(layer: Pixels, inputs: Pixels, errors: Pixels, rule: Rule, step: int) -> float:
     """Move the weights, ``layer[0]``, and their moments; return the penalty before the move."""
     weights, means, squares = layer[0], layer[1], layer[2]
@@ -71,21 +94,20 @@ def _step(layer: Pixels, inputs: Pixels, errors: Pixels, rule: Rule, step: int) 
         for source in range(len(inputs)):
             pull = decay * weights[unit, source] if source < len(inputs) - 1 else 0
             penalty += pull * weights[unit, source] / 2
-            slope = weights.dtype.type(pull)
-            for k in range(inputs.shape[1]):
-                slope += errors[unit, k] * inputs[source, k]
             if rule.adam:
+                slope = pull + _quick_dot(errors, unit, inputs, source)
                 mean = 0.9 * means[unit, source] + 0.1 * slope
                 square = 0.999 * squares[unit, source] + 0.001 * slope * slope
                 means[unit, source], squares[unit, source] = mean, square
                 weights[unit, source] -= rate * mean / (np.sqrt(square) + 1e-8)
             else:
+                slope = pull + _ordered_dot(errors, unit, inputs, source)
                 means[unit, source] = rule.momentum * means[unit, source] + slope
                 weights[unit, source] -= rate * (rule.momentum * means[unit, source] + slope)
     return penalty
 
 
-@fast
+@kernel
 def descend(
     inputs: Pixels, labels: Ints, shares: Floats, first: Pixels, second: Pixels, rule: Rule, n: int
 ) -> float:
@@ -119,7 +141,7 @@ def descend(
     return loss
 
 
-@fast
+@kernel
 def run_epoch(
     inputs: Pixels, labels: Ints, order: Ints, first: Pixels, second: Pixels, rule: Rule, batch: int
 ) -> float:
