@@ -1,4 +1,4 @@
-"""Unmarked spots that resemble a film's masses, to serve as controls."""
+"""Spots that test a mass classifier: unmarked ones that resemble masses, and imprecise marks."""
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from mammocad.imaging.breast import breast_mask
 from mammocad.imaging.grey import as_picture
 from mammocad.imaging.sampling import blur
 
+JITTER = 0.2
 _DRAWS = 50  # random places, of which the one nearest in brightness is the matched control
 
 
@@ -71,3 +72,25 @@ def place_decoys(
         places = {"matched": drawn[mismatch.argmin()], "blob": free[blobs[free].argmax()]}
         found += [(number, kind, xs.flat[at], ys.flat[at]) for kind, at in places.items()]
     return pd.DataFrame(found, columns=["mass", "kind", "x", "y"])
+
+
+def jittered(circles: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Centres moved anywhere within a fifth of the radius, and radii changed by up to a fifth.
+
+    ``circles`` has ``x``, ``y`` and ``radius`` in pixels, and the two spacing columns.
+
+    Examples
+    --------
+    >>> circle = {"x": [50], "y": 50, "radius": 10, "spacing_x_mm": 0.2, "spacing_y_mm": 0.2}
+    >>> moved = jittered(pd.DataFrame(circle), np.random.default_rng(0))
+    >>> moved[["x", "y", "radius"]].round(1).to_numpy().tolist()
+    [[49.3, 49.2, 8.2]]
+    """
+    turn, area, size = rng.random((len(circles), 3)).T
+    shift = JITTER * circles["radius"] * np.sqrt(area)
+    stretch = np.sqrt(circles["spacing_y_mm"] / circles["spacing_x_mm"])
+    return circles.assign(
+        x=circles["x"] + shift * np.cos(2 * np.pi * turn) * stretch,
+        y=circles["y"] + shift * np.sin(2 * np.pi * turn) / stretch,
+        radius=circles["radius"] * (1 + JITTER * (2 * size - 1)),
+    )

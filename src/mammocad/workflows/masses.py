@@ -1,26 +1,23 @@
 """The tables of mass descriptors: stored in ``data``, or computed from any manifest."""
 
 import re
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
+from mammocad.arrays import Pixels
 from mammocad.datasets import mias
-from mammocad.datasets.manifest import PATH_COLUMNS, is_whole_mias, read_manifest
-from mammocad.io.images import load_image, read_mask
-from mammocad.io.locations import bundled
-from mammocad.io.output import check_output, write_table
-from mammocad.io.tables import feature_columns, read_table
+from mammocad.datasets.batch import map_films
+from mammocad.datasets.films import Batch, Film, read_films
+from mammocad.datasets.manifest import SPACING
+from mammocad.datasets.stored import stored_table
+from mammocad.imaging.decoys import jittered, place_decoys
+from mammocad.workflows.tables import measure_table, require_all, write_tables
 
 VARIANTS = ("mass", "mass_jittered", "mass_controls", "haralick")
-JITTER = 0.2
-_DIGITS = 5  # stored and computed tables keep the same digits, and so give the same results
-_SETS = {"mias": "mini-MIAS", "cbis": "CBIS-DDSM"}
-_SPACING = ["spacing_x_mm", "spacing_y_mm"]
 
 
 def mass_table(name: str, variant: str = "mass", source: str | Path | None = None) -> pd.DataFrame:
@@ -41,16 +38,9 @@ def mass_table(name: str, variant: str = "mass", source: str | Path | None = Non
     >>> mass_table("cbis")["label"].value_counts().to_dict()
     {'benign': 669, 'malignant': 629}
     """
-    file = f"{name}_{variant}.csv"
-    if name not in _SETS or not bundled("data", file).is_file():
-        raise ValueError(f"There is no table {file}. Sets are {list(_SETS)}, variants {VARIANTS}.")
     if source is None:
-        table = read_table(bundled("data", file))
-        origin = f"the stored table data/{file}, computed from the real {_SETS[name]} films"
-    else:
-        table, origin = measure_masses(source, variant, progress=False), "your images"
-    table.attrs = {"source": f"Source: {origin}."}
-    return table
+        return stored_table(f"{name}_{variant}")
+    return measure_masses(source, variant, progress=False)
 
 
 def measure_masses(
@@ -60,7 +50,7 @@ def measure_masses(
     images: str | Path | None = None,
     spacing: float | None = None,
     bits: int | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
     """One table for a manifest of masses, or for the 174 ROIs of mini-MIAS.
@@ -83,22 +73,19 @@ def measure_masses(
     ...     measure_masses(spot, images=folder, spacing=0.2)["radius_mm"].tolist()
     [4.0]
     """
-    from mammocad.workflows.features import extract_features
-
     if variant not in VARIANTS:
-        raise ValueError(f"variant must be one of {VARIANTS}, not {variant!r}.")
-    manifest, root = _listed(source, images)
+        raise ValueError(f"`variant=` must be one of {VARIANTS}, not {variant!r}.")
+    if _is_mias(source):
+        keys, findings = ["image", "x", "y"], mias.load_mias(source).dropna(subset="x")
+        severity = findings[[*keys, "severity"]].astype({"x": int, "y": int})
+        source, images = mias.roi_manifest(source).merge(severity, "left", keys), source
+    how: dict[str, Any] = {"bits": bits, "jobs": jobs}
     if variant in ("mass_jittered", "mass_controls"):
-        manifest = _derived(read_manifest(manifest, root), variant, spacing, bits, progress)
-    settings: dict[str, Any] = {"spacing": spacing, "bits": bits, "jobs": jobs}
-    table = extract_features(
-        manifest, variant.partition("_")[0], images=root, progress=progress, **settings
-    )
-    if failures := table.attrs["failures"]:
-        raise ValueError(f"{len(failures)} ROI(s) could not be measured, such as {failures[0]}")
-    features = feature_columns(table)
-    table[features] = table[features].map(lambda value: float(f"{value:.{_DIGITS}g}"))
-    return table
+        batch = read_films(source, images, spacing)
+        source = _derived(batch, variant, **how, progress="Placing" if progress else None)
+        images = batch.manifest.attrs["root"]
+    how |= {"images": images, "spacing": spacing, "progress": progress}
+    return measure_table(source, variant.partition("_")[0], 5, **how)
 
 
 def rebuild_mass_tables(
@@ -110,97 +97,49 @@ def rebuild_mass_tables(
     """
     if not re.fullmatch(r"[\w-]+", name):
         raise ValueError(f"The name starts each file name: use letters and digits, not {name!r}.")
-    variants = VARIANTS[:2] if is_whole_mias(Path(source)) else VARIANTS
-    paths = [Path(folder, f"{name}_{variant}.csv") for variant in variants]
-    for path in paths:
-        check_output(path, [source])
-    tables = [measure_masses(source, variant, **options) for variant in variants]
-    for table, path in zip(tables, paths, strict=True):
-        write_table(table, path)
-    return paths
+    files = {f"{name}_{variant}": variant for variant in VARIANTS[: 2 if _is_mias(source) else 4]}
+    return write_tables(partial(measure_masses, source, **options), files, folder, source)
 
 
-def jittered(circles: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """Centres moved anywhere within a fifth of the radius, and radii changed by up to a fifth.
-
-    ``circles`` has ``x``, ``y`` and ``radius`` in pixels, and the two spacing columns.
-
-    Examples
-    --------
-    >>> circle = {"x": [50], "y": 50, "radius": 10, "spacing_x_mm": 0.2, "spacing_y_mm": 0.2}
-    >>> moved = jittered(pd.DataFrame(circle), np.random.default_rng(0))
-    >>> moved[["x", "y", "radius"]].round(1).to_numpy().tolist()
-    [[49.3, 49.2, 8.2]]
-    """
-    turn, area, size = rng.random((len(circles), 3)).T
-    shift = JITTER * circles["radius"] * np.sqrt(area)
-    stretch = np.sqrt(circles["spacing_y_mm"] / circles["spacing_x_mm"])
-    return circles.assign(
-        x=circles["x"] + shift * np.cos(2 * np.pi * turn) * stretch,
-        y=circles["y"] + shift * np.sin(2 * np.pi * turn) / stretch,
-        radius=circles["radius"] * (1 + JITTER * (2 * size - 1)),
-    )
+def _is_mias(source: Any) -> bool:
+    return isinstance(source, str | Path) and mias.is_mias(Path(source))
 
 
-def _listed(
-    source: str | Path | pd.DataFrame, images: str | Path | None
-) -> tuple[str | Path | pd.DataFrame, str | Path | None]:
-    """The manifest, and the folder that its paths start from."""
-    if isinstance(source, pd.DataFrame):
-        return source, images
-    if not is_whole_mias(Path(source)):
-        return source, images or Path(source).parent
-    keys = ["image", "x", "y"]
-    severity = mias.load_mias(source).dropna(subset="x").astype({"x": int, "y": int})
-    manifest = mias.roi_manifest(source).merge(severity[[*keys, "severity"]], "left", keys)
-    return manifest, mias.film_folder(source)
-
-
-def _derived(
-    manifest: pd.DataFrame, variant: str, spacing: float | None, bits: int | None, progress: bool
-) -> pd.DataFrame:
+def _derived(batch: Batch, variant: str, **how: Any) -> pd.DataFrame:
     """A manifest of jittered ROIs, in the same order, or of controls."""
-    from mammocad.imaging.decoys import place_decoys
-
     rng, parts = np.random.default_rng(0), []
-    for pixels, circles in _circles(manifest, spacing, bits, progress):
-        if variant == "mass_jittered":
-            moved, (height, width) = jittered(circles, rng), pixels.shape
+    kept = batch.manifest.drop(columns=["width", "height", "mask"], errors="ignore")
+    if variant == "mass_jittered":
+        for film, circles in map_films(_circles, batch, **how):
+            moved, (height, width) = jittered(circles, rng), film.shape or (0, 0)
             parts.append(moved.assign(x=moved.x.clip(0, width - 1), y=moved.y.clip(0, height - 1)))
-            continue
-        across, down = circles[_SPACING].iloc[0]
-        masses = np.c_[circles[["x", "y"]], circles["radius"] * np.sqrt(across * down)]
-        found = place_decoys(pixels, masses, (across, down), int(rng.integers(2**32)))
-        beside = circles.iloc[found["mass"].tolist()].rename(columns={"label": "beside"})
-        places = {name: found[name].to_numpy() for name in ("kind", "x", "y")}
-        parts.append(beside.assign(label="normal", **places))
-    derived = pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
-    if derived.empty:
+    else:
+        seeds = {film.path: int(rng.integers(2**32)) for film in batch.films}
+        parts = [part for _, part in map_films(partial(_controls, seeds), batch, **how)]
+        kept = kept.rename(columns={"label": "beside"}).assign(label="normal")
+    require_all(batch.failures)
+    places = pd.concat(parts).sort_index(kind="stable")
+    if places.empty:
         raise ValueError("No image has room for a control beside its masses. Give whole films.")
-    return derived.astype({"x": float, "y": float}).round({"x": 1, "y": 1, "radius": 2})
+    places = places.astype({"x": float, "y": float}).round({"x": 1, "y": 1, "radius": 2})
+    return kept.loc[places.index].assign(**places).reset_index(drop=True)
 
 
-def _circles(
-    manifest: pd.DataFrame, spacing: float | None, bits: int | None, progress: bool
-) -> Iterator[tuple[np.ndarray, pd.DataFrame]]:
-    """Each image, and its rows with every box or mask turned into a circle with a pixel size."""
-    others = ["width", "height", "mask", *PATH_COLUMNS]
-    given = manifest.reindex(
-        columns=manifest.columns.union(["x", "y", "radius", *_SPACING, *others], sort=False)
+def _circles(film: Film, pixels: Pixels) -> pd.DataFrame:
+    """The film's rows, with every box or mask turned into a circle."""
+    found = [film.placed(finding) for finding in film.findings]
+    if not all(finding.has_box for finding in found):
+        raise ValueError("each row needs x, y and a size, or a mask.")
+    rows = pd.DataFrame(found).set_index("row")
+    radius = rows["radius"].fillna(np.sqrt(rows["width"] * rows["height"]) / 2)
+    return rows[["x", "y"]].assign(
+        radius=radius, **dict(zip(SPACING, film.pixel_size, strict=True))
     )
-    given["radius"] = given["radius"].fillna(np.sqrt(given["width"] * given["height"]) / 2)
-    given = given.astype(dict.fromkeys(["x", "y", "radius", *_SPACING], float))
-    films = given.groupby("path", sort=False)
-    for path, rows in tqdm(films, unit="image", disable=None if progress else True):
-        image = load_image(str(path), bits, identify=False)
-        for row, mask in rows.loc[rows["x"].isna(), "mask_path"].dropna().items():
-            ys, xs = np.nonzero(read_mask(mask))
-            rows.loc[row, ["x", "y", "radius"]] = xs.mean(), ys.mean(), np.sqrt(len(xs) / np.pi)
-        if sides := (spacing, spacing) if spacing else image.spacing:
-            rows = rows.fillna(dict(zip(_SPACING, sides, strict=True)))
-        if rows[["x", "y", "radius", *_SPACING]].isna().to_numpy().any():
-            raise ValueError(
-                f"{path}: each row needs x, y and a size, or a mask; and a pixel size, from "
-                "--spacing MM or the columns spacing_x_mm and spacing_y_mm."
-            )
-        yield image.pixels, rows.drop(columns=others)
+
+
+def _controls(seeds: dict[str, int], film: Film, pixels: Pixels) -> pd.DataFrame:
+    circles = _circles(film, pixels)
+    masses = circles[["x", "y", "radius"]] * [1, 1, np.sqrt(np.prod(film.pixel_size))]
+    found = place_decoys(pixels, masses, film.pixel_size, seeds[film.path])
+    places = {name: found[name].to_numpy() for name in ("kind", "x", "y")}
+    return circles.iloc[found["mass"].tolist()].assign(**places)

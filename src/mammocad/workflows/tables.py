@@ -1,20 +1,24 @@
-"""The feature tables of the two studies: stored in ``data``, or computed from the films."""
+"""Rebuilding the stored feature tables from the films."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from mammocad.datasets.manifest import Source
+from mammocad.datasets.stored import stored_table
 from mammocad.io.locations import bundled
-from mammocad.io.output import write_table
-from mammocad.io.tables import feature_columns, read_table
+from mammocad.io.output import check_output, write_table
+from mammocad.io.tables import feature_columns
 
-# name: (file, feature set)
-TABLES = {"rois": ("mias_haralick.csv", "haralick"), "films": ("mias_films.csv", "film")}
-_DIGITS = 10  # stored and computed tables keep the same digits, and so give the same results
+# name: (stored table, feature set)
+TABLES = {"rois": ("mias_haralick", "haralick"), "films": ("mias_films", "film")}
 
 
-def study_table(name: str, images: str | Path | None = None, *, jobs: int = 1) -> pd.DataFrame:
+def study_table(
+    name: str, images: str | Path | None = None, *, jobs: int | None = None
+) -> pd.DataFrame:
     """The mini-MIAS feature table of a study.
 
     Parameters
@@ -23,8 +27,8 @@ def study_table(name: str, images: str | Path | None = None, *, jobs: int = 1) -
         Study 1's 174 ROIs with 14 Haralick features, or Study 2's 322 films with 88 features.
     images : path, optional
         The mini-MIAS archive or folder to compute it from. Without, the stored table is read.
-    jobs : int
-        Worker processes.
+    jobs : int, optional
+        Worker processes; by default, as many as the work is worth.
 
     Returns
     -------
@@ -36,17 +40,10 @@ def study_table(name: str, images: str | Path | None = None, *, jobs: int = 1) -
     >>> study_table("rois")["meta_kind"].value_counts().to_dict()
     {'mass': 58, 'matched': 58, 'blob': 58}
     """
-    if name not in TABLES:
-        raise ValueError(f"There is no table {name!r}. Choose from {list(TABLES)}.")
-    file, feature_set = TABLES[name]
+    stored, feature_set = _known(name)
     if images is None:
-        table = read_table(bundled("data", file))
-        source = f"the stored table data/{file}, computed from the real mini-MIAS films"
-    else:
-        table = _compute(images, feature_set, jobs)
-        source = "features computed from your copy of the real mini-MIAS films"
-    table.attrs = {"source": f"Source: {source}."}
-    return table
+        return stored_table(stored)
+    return measure_table(images, feature_set, 10, jobs=jobs, progress=False)
 
 
 def rebuild_tables(
@@ -54,29 +51,48 @@ def rebuild_tables(
     folder: str | Path | None = None,
     names: Iterable[str] = tuple(TABLES),
     *,
-    jobs: int = 1,
+    jobs: int | None = None,
 ) -> list[Path]:
     """Compute the named tables from mini-MIAS and write them, by default over the stored ones."""
-    paths = []
-    for name in [names] if isinstance(names, str) else names:
-        table = study_table(name, images, jobs=jobs)
-        paths.append(Path(folder or bundled("data"), TABLES[name][0]))
-        write_table(table, paths[-1])
+    files = {_known(name)[0]: name for name in ([names] if isinstance(names, str) else names)}
+    folder = folder or bundled("data")
+    return write_tables(lambda name: study_table(name, images, jobs=jobs), files, folder, images)
+
+
+def measure_table(source: Source, feature_set: str, digits: int, **options: Any) -> pd.DataFrame:
+    """`extract_features` of every row, rounded as the stored table is, so that results agree."""
+    from mammocad.workflows.features import extract_features
+
+    table = extract_features(source, feature_set, **options)
+    require_all(table.attrs["failures"])
+    features = feature_columns(table)
+    table[features] = table[features].map(lambda value: float(f"{value:.{digits}g}"))
+    table.attrs = {"source": "Source: features computed from your copy of the films."}
+    return table
+
+
+def require_all(failures: list[str]) -> None:
+    """A stored table must hold every row."""
+    if failures:
+        raise ValueError(f"The table needs every row, but {len(failures)} failed: {failures[0]}")
+
+
+def write_tables(
+    make: Callable[[str], pd.DataFrame],
+    files: Mapping[str, str],
+    folder: str | Path,
+    source: str | Path,
+) -> list[Path]:
+    """Write ``make(name)`` for each file's name, but only once all of them have been made."""
+    paths = [Path(folder, f"{file}.csv") for file in files]
+    for path in paths:
+        check_output(path, [source])
+    for table, path in zip([make(name) for name in files.values()], paths, strict=True):
+        write_table(table, path)
     return paths
 
 
-def _compute(images: str | Path, feature_set: str, jobs: int) -> pd.DataFrame:
-    from mammocad.datasets import mias
-    from mammocad.workflows.features import extract_features
-
-    manifest = (mias.film_manifest if feature_set == "film" else mias.roi_manifest)(images)
-    table = extract_features(
-        manifest, feature_set, images=mias.film_folder(images), jobs=jobs, progress=False
-    )
-    if failures := table.attrs["failures"]:
-        raise ValueError(
-            f"The study needs all its films, but {len(failures)} failed: {failures[0]}"
-        )
-    features = feature_columns(table)
-    table[features] = table[features].map(lambda value: float(f"{value:.{_DIGITS}g}"))
-    return table
+def _known(name: str) -> tuple[str, str]:
+    if name not in TABLES:
+        raise ValueError(f"There is no table {name!r}. Choose from {list(TABLES)}.")
+    return TABLES[name]
