@@ -7,7 +7,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.neural_network import MLPClassifier
 
 from mammocad import MassDetector, load_detector
-from mammocad.evaluation.detection import MarkedFilms, fold_detectors
+from mammocad.evaluation.detection import fold_detectors
 from mammocad.features.spots import candidate_table, masses_hit
 from mammocad.features.spots.rings import ring_features
 from mammocad.imaging.candidates import find_candidates
@@ -15,6 +15,7 @@ from mammocad.imaging.pectoral import pectoral_mask
 from mammocad.imaging.phantoms import breast_phantom
 from mammocad.imaging.standard import StandardFilm, standard_film
 from mammocad.models import detector_networks
+from mammocad.models.detector.marked_films import MarkedFilms
 from mammocad.models.detector.marks import merge_marks
 
 

@@ -9,18 +9,19 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from mammocad import detect, load_detector, read_table, train_detector
+from mammocad import detect, load_detector, read_image, read_table, train_detector
 from mammocad.cli import app
-from mammocad.datasets.films import list_films, marked_masses
-from mammocad.evaluation.detection import judged
+from mammocad.datasets.batch import LeftOut
+from mammocad.datasets.films import marked, read_films
+from mammocad.evaluation.detection import RATES, judged
 from mammocad.evaluation.froc import detection_scores
 from mammocad.features.spots import masses_hit
 from mammocad.imaging.phantoms import breast_phantom
 from mammocad.io.locations import bundled
+from mammocad.io.overlays import overlay_name
 from mammocad.io.results import load_result
 from mammocad.models import detector_networks
-from mammocad.workflows.detect import FilmsLeftOut, overlay_name
-from mammocad.workflows.train_detector import RATES, measure_films
+from mammocad.models.detector.marked_films import measure_films
 
 
 @pytest.fixture
@@ -51,7 +52,7 @@ def test_the_command_keeps_good_films_and_names_bad_ones(films, tmp_path):
 
 
 def test_an_unknown_pixel_size_is_asked_for(films, tmp_path):
-    with pytest.raises(ValueError, match="a.png: its pixel size is unknown. Give --spacing"):
+    with pytest.raises(ValueError, match="a.png: its pixel size is unknown. Give `spacing=`"):
         detect(films / "a.png", output=tmp_path / "marks.csv")
     assert not (tmp_path / "marks.csv").exists()
 
@@ -75,7 +76,7 @@ def test_a_dicom_brings_its_pixel_size_and_keeps_its_patient_out(tmp_path):
     assert masses_hit(best.assign(y=best.y / 2), phantom.masses, 0.4).tolist() == [0]
     assert not any(word in (tmp_path / "marks.csv").read_text() for word in ("Doe", "X9981"))
     (note,) = detect(tmp_path / "film.dcm", spacing=0.3).attrs["notes"]
-    assert "states pixels of (0.4, 0.2) mm, but 0.3 was used" in note
+    assert "state pixels of (0.4, 0.2) mm, but (0.3, 0.3) was used" in note
 
 
 def test_inputs_are_never_overwritten(films, tmp_path):
@@ -88,21 +89,6 @@ def test_inputs_are_never_overwritten(films, tmp_path):
             detect(films, spacing=0.8, overlays=folder)
     names = [overlay_name(name) for name in ("a/b.png", "a_b.png", "../a/b.png", "a b.png")]
     assert len(set(names)) == 4 and not any("/" in name for name in names)
-
-
-def test_rows_become_masses_normal_films_and_other_findings(tmp_path):
-    mask = np.zeros((50, 60), np.uint8)
-    mask[10:20, 30:36] = 255
-    Image.fromarray(mask).save(tmp_path / "mask.png")
-    (tmp_path / "list.csv").write_text(
-        "image,label,x,y,radius,mask\n"
-        "two.png,benign,5,6,7,\ntwo.png,malignant,8,9,3,\ncontrol.png,Normal,5,6,7,\n"
-        "plain.png,,,,,\nsomewhere.png,malignant,,,,\nmasked.png,,,,,mask.png\n"
-    )
-    found = [marked_masses(film) for film in list_films(tmp_path / "list.csv")[0]]
-    counts = [(label, len(masses)) for label, masses in found]
-    assert counts == [("mass", 2), ("normal", 0), ("normal", 0), ("other", 0), ("mass", 1)]
-    assert found[-1][1].dropna(axis=1).to_numpy().tolist() == [[32.5, 14.5, 6, 10]]
 
 
 def test_training_from_a_manifest_and_testing_on_another(tmp_path, monkeypatch):
@@ -120,7 +106,7 @@ def test_training_from_a_manifest_and_testing_on_another(tmp_path, monkeypatch):
         train_detector(first, folder, spacing=0.8, folds=5)
     with pytest.raises(ValueError, match="training and test sets share"):
         train_detector(first, folder, test=first, spacing=0.8)
-    with pytest.warns(FilmsLeftOut, match="gone.png"):
+    with pytest.warns(LeftOut, match="gone.png"):
         scores = train_detector(first, folder, test=second, names=("A", "B"), spacing=0.8, folds=2)
     assert set(scores.trained_on + scores.tested_on) == {"AA", "AB", "BA", "BB", "bothB"}
     assert load_result("detection_films", folder).masses.tolist() == [3] * 6 + [0] * 2
@@ -138,6 +124,13 @@ def test_a_saved_detector_gives_the_same_marks(films, tmp_path):
     marks = detect(films, spacing=0.8, model=tmp_path / "mine")
     assert len(marks) == 6
     pd.testing.assert_frame_equal(marks, detect(films, spacing=0.8, model=detector))
+
+
+def test_a_detector_of_format_1_gives_the_marks_that_it_gave():
+    stored = Path(__file__).parents[1] / "stored"
+    detector = load_detector(stored / "format1_detector.npz")
+    marks = detector.detect(read_image(stored / "format1_detector_phantom.png"), 204.8 / 384)
+    np.testing.assert_allclose(marks, pd.read_csv(stored / "format1_detector_marks.csv"), atol=2e-3)
 
 
 @pytest.mark.parametrize(
@@ -173,19 +166,20 @@ def test_the_stored_scores_follow_from_the_stored_marks():
 
 def test_the_stored_marks_and_model_are_current(mias_archive):
     names = ["mdb003.pgm", "mdb005.pgm", "mdb028.pgm", "mdb184.pgm"]
-    films = {film.image: film for film in list_films(mias_archive)[0]}
-    truth = {name: (marked_masses(films[name])[1], 0.2) for name in names}
+    films = {film.image: film for film in read_films(mias_archive).films}
+    truth = {name: (marked(films[name])[1], 0.2) for name in names}
     fresh = judged(detect(pd.DataFrame({"image": names}), images=mias_archive, spacing=0.2), truth)
     stored = load_result("detection_marks").query("trained_on == 'CBIS-DDSM' and image in @names")
     fresh, stored = (table.groupby("image").head(3) for table in (fresh, stored))
     np.testing.assert_allclose(fresh[["x", "y", "radius"]], stored[["x", "y", "radius"]], atol=1)
     np.testing.assert_allclose(fresh[["score", "mass"]], stored[["score", "mass"]], atol=0.01)
 
-    labelled = [marked_masses(film) for film in films.values()]
+    labelled = [marked(film) for film in films.values()]
     assert sum(len(masses) for _, masses in labelled) == 58
     assert sum(label == "normal" for label, _ in labelled) == 207
 
 
 def test_the_stored_films_are_current(shared):
-    fresh = measure_films(list_films(shared / "data/cbis/masses.csv")[0][:3])[0].films
+    batch = read_films(shared / "data/cbis/masses.csv")
+    fresh = measure_films(batch._replace(films=batch.films[:3]), "CBIS-DDSM").films
     pd.testing.assert_frame_equal(fresh, load_result("detection_films")[:3].drop(columns="set"))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mammocad.cli.options import Images, Jobs, OutputFile, OutputFolder
+from mammocad.cli.options import Images, Jobs, OutputFile, OutputFolder, say
 
 commands = typer.Typer()
 
@@ -37,9 +37,10 @@ def detect(
 
     A bad file is named and left out, and the exit status is then 1.
     """
-    from mammocad.workflows.detect import NOTICE, FilmsLeftOut, detect
+    from mammocad.datasets.batch import LeftOut
+    from mammocad.workflows.detect import NOTICE, detect
 
-    warnings.simplefilter("ignore", FilmsLeftOut)  # all are listed below
+    warnings.simplefilter("ignore", LeftOut)  # all are listed below
     marks = detect(
         inputs,
         output=output,
@@ -74,10 +75,10 @@ def train_detector(
     jobs: Jobs = 1,
 ) -> None:
     """Train a detector on marked films, and score it on patients that it has not seen."""
-    from mammocad.workflows.detect import NOTICE, FilmsLeftOut
-    from mammocad.workflows.train_detector import train_detector
+    from mammocad.datasets.batch import LeftOut
+    from mammocad.workflows.train_detector import NOTICE, train_detector
 
-    warnings.simplefilter("ignore", FilmsLeftOut)
+    warnings.simplefilter("ignore", LeftOut)
     scores = train_detector(
         manifest,
         output,
@@ -97,7 +98,7 @@ def train_detector(
 
 def _finish(record: dict[Any, list[str]]) -> None:
     for note in record["notes"]:
-        typer.echo(f"Note: {note}", err=True)
+        say(f"Note: {note}")
     for failure in record["failures"]:
-        typer.echo(f"Left out: {failure}", err=True)
+        say(f"Left out: {failure}")
     raise typer.Exit(1 if record["failures"] else 0)

@@ -1,7 +1,6 @@
 """Testing a detector on patients that it has not seen."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,19 +8,56 @@ from sklearn.base import clone
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.utils import check_random_state
 
+from mammocad.evaluation.froc import detection_scores
 from mammocad.features.spots import feature_family, masses_hit
 from mammocad.imaging.standard import Spacing
+from mammocad.jobs import progress_bar
 from mammocad.models.detector import MassDetector
+from mammocad.models.detector.marked_films import MarkedFilms
+from mammocad.models.detector.marks import DECIMALS
 from mammocad.models.detector_networks import log_odds
 from mammocad.splits import patient_folds
 
+RATES = (0.25, 0.5, 1, 2, 4)
+TABLES = {
+    "detection_scores": "The mass detector's sensitivities and film AUCs on unseen patients.",
+    "detection_marks": "Each mark of a detector that had not seen the patient, and its mass.",
+    "detection_films": "The films that the detector was trained or tested on.",
+    "detection_features": "What each of the detector's features is worth on unseen patients.",
+}
 
-class MarkedFilms(NamedTuple):
-    """A set of films, measured once for every model that is trained or tested on it."""
 
-    films: pd.DataFrame  # image, patient, label, masses
-    candidates: pd.DataFrame  # rows of candidate_table, with image and target
-    truth: dict[str, tuple[pd.DataFrame, Spacing]]  # each image's masses and pixel size
+def held_out_tables(
+    detector: MassDetector, sets: dict[str, MarkedFilms], folds: int, progress: bool
+) -> dict[str, pd.DataFrame]:
+    """The four ``TABLES``. ``detector`` is trained on the first set."""
+    first, *others = sets
+    runs: dict[tuple[str, str], Iterable[tuple[MassDetector, pd.DataFrame]]] = {}
+    worth = []
+    for second in others:
+        reverse = MassDetector(**detector.get_params()).fit_candidates(sets[second].candidates)
+        runs[first, second] = [(detector, sets[second].candidates)]
+        runs[second, first] = [(reverse, sets[first].candidates)]
+    if folds:
+        runs |= {(name, name): fold_detectors(detector, sets[name], folds) for name in sets}
+        runs |= {("both", n): fold_detectors(detector, sets[n], folds, sets[first]) for n in others}
+    scores, marks = [], []
+    for run, parts in progress_bar(runs.items(), "Scoring" if progress else None):
+        found, keys, data = [], {"trained_on": run[0], "tested_on": run[1]}, sets[run[1]]
+        for model, held_out in parts:
+            found.append(model.mark_candidates(held_out))
+            worth += [feature_worth(model, held_out)] if run == (first, first) else []
+        # Rounded first, so that the stored marks give exactly the stored scores.
+        table = pd.concat(found, ignore_index=True).round(DECIMALS)
+        table = judged(table, data.truth)
+        summary = detection_scores(table, data.films, RATES, random_state=detector.random_state)
+        scores.append(pd.DataFrame(keys | dict(summary.round(4))))
+        marks.append(pd.DataFrame(keys | dict(table)))
+    films = [pd.DataFrame({"set": name, **data.films}) for name, data in sets.items()]
+    worth = worth and [pd.concat(worth).groupby(["feature", "family"], as_index=False).mean()]
+    tables = (scores, marks, films, [table.round(4) for table in worth])
+    joined = [pd.concat(parts, ignore_index=True) if parts else pd.DataFrame() for parts in tables]
+    return dict(zip(TABLES, joined, strict=True))
 
 
 def fold_detectors(

@@ -1,33 +1,26 @@
 """Marks on films, and FROC curves."""
 
+import io
+import warnings
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
-from numpy.typing import NDArray
 
+from mammocad.arrays import Pixels
 from mammocad.imaging.standard import PIXEL_MM, Spacing, StandardFilm
-from mammocad.plots.style import (
-    ABNORMAL,
-    BLACK,
-    CLASSES,
-    GREEN,
-    GREY,
-    NORMAL,
-    ORANGE,
-    PURPLE,
-    SKY,
-    axes,
-)
+from mammocad.plots.style import CLASSES, GREEN, GREY, ORANGE, PURPLE, SKY, axes
 
 MARK, TRUTH = ORANGE, SKY
 _SHOWN_PIXELS = 1200
+_SHOWN_SCORE = 0.1
 
 
 def plot_marks(
-    image: NDArray[np.generic],
+    image: Pixels,
     spacing: Spacing,
     marks: pd.DataFrame | None = None,
     masses: pd.DataFrame | None = None,
@@ -58,11 +51,22 @@ def plot_marks(
             if "score" in spot:
                 box = {"facecolor": "black", "alpha": 0.6, "pad": 1, "linewidth": 0}
                 label = ax.text(x, y - 1.1 * size[1] / 2, f"{spot['score']:.2f}", bbox=box)
-                label.set(color=colour, fontsize=8, ha="center", va="bottom", clip_on=True)
+                label.set(color=colour, fontsize=10, ha="center", va="bottom", clip_on=True)
     ax.set(xlim=extent[:2], ylim=extent[2:])
     ax.set_title(title, fontsize=10, parse_math=False)
     ax.set_axis_off()
     return ax
+
+
+def overlay_png(image: Pixels, spacing: Spacing, marks: pd.DataFrame, title: str) -> bytes:
+    """A picture of a film with its best mark, and any others that score 0.1 or more."""
+    figure, stream = Figure(figsize=(7, 8)), io.BytesIO()
+    shown = marks[marks["score"] >= min(_SHOWN_SCORE, marks["score"].max())]
+    plot_marks(image, spacing, shown, title=title, ax=figure.add_axes((0.01, 0.01, 0.98, 0.92)))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
+        figure.savefig(stream, format="png", dpi=110, pil_kwargs={"compress_level": 1})
+    return stream.getvalue()
 
 
 def plot_standard_film(
@@ -111,7 +115,7 @@ def plot_froc(curves: Mapping[str, pd.DataFrame], title: str = "", ax: Axes | No
 
 
 def plot_arrows(
-    image: NDArray, along_x: NDArray, along_y: NDArray, title: str = "", ax: Axes | None = None
+    image: Pixels, along_x: Pixels, along_y: Pixels, title: str = "", ax: Axes | None = None
 ) -> Axes:
     """A small image under the arrows of a vector field, scaled so that the longest just fit.
 
@@ -129,7 +133,7 @@ def plot_arrows(
 
 
 def plot_close_up(
-    image: NDArray[np.generic],
+    image: Pixels,
     spacing: float,
     centre: tuple[float, float],
     marks: pd.DataFrame | None = None,
@@ -149,24 +153,4 @@ def plot_close_up(
     near = image[max(int(y - half), 0) : int(y + half), max(int(x - half), 0) : int(x + half)]
     ax.images[0].set_clim(*np.percentile(near.astype(float), [10, 100]))
     ax.set(xlim=(x - half, x + half), ylim=(y + half, y - half))
-    return ax
-
-
-def plot_film_scores(scores: pd.Series, labels: pd.Series, ax: Axes | None = None) -> Axes:
-    """Each film's score as a dot, in one row for each label, with the row's median.
-
-    Examples
-    --------
-    >>> plot_film_scores(pd.Series([0.1, 0.9]), pd.Series(["normal", "mass"])).get_xlabel()
-    "The film's score"
-    """
-    ax = axes(ax, (6, 3))
-    colours = {"normal": NORMAL, "other": GREY, "mass": ABNORMAL}
-    for row, (label, colour) in enumerate(colours.items()):
-        if len(values := scores[labels == label]):
-            spread = np.linspace(-0.3, 0.3, len(values))
-            ax.scatter(values, row + spread, s=10, color=colour, alpha=0.7, linewidths=0)
-            ax.vlines(values.median(), row - 0.4, row + 0.4, color=BLACK)
-    ax.set_yticks(range(3), ["normal", "other finding", "mass"])
-    ax.set(xlabel="The film's score", xlim=(-0.02, 1.02))
     return ax

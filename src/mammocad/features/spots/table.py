@@ -86,16 +86,6 @@ def feature_family(name: str) -> str:
     return next(matches, "brightness")
 
 
-def check_masses(masses: pd.DataFrame, shape: tuple[int, ...]) -> None:
-    """Refuse a mass whose centre is not on the film."""
-    for x, y in masses.reindex(columns=["x", "y"]).dropna().to_numpy():
-        if not (-0.5 <= x <= shape[1] and -0.5 <= y <= shape[0]):
-            raise ValueError(
-                f"The mass at x={x:g}, y={y:g} is outside the image, which is {shape[1]} wide and "
-                f"{shape[0]} high. Give its centre in pixels from the top left."
-            )
-
-
 def masses_hit(spots: pd.DataFrame, masses: pd.DataFrame, spacing: Spacing) -> NDArray[np.intp]:
     """For each spot, the position in ``masses`` of the one that holds its centre, or -1.
 

@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from mammocad.features import spots
+from mammocad.imaging.roi import check_centre
 from mammocad.imaging.standard import Spacing
 from mammocad.io.detector_file import DetectorWeights, read_detector, write_detector
 from mammocad.models.detector.marks import MARK_COLUMNS, find_marks, merge_marks, shortlisted
@@ -100,7 +101,7 @@ class MassDetector(BaseEstimator):
             try:
                 table = spots.candidate_table(image, spacings[number])
                 truth = pd.DataFrame(masses[number])
-                spots.check_masses(truth, np.shape(image))
+                check_centre(np.asarray(image), *truth.reindex(columns=["x", "y"]).to_numpy().T)
                 target = spots.training_targets(table, truth, spacings[number])
             except ValueError as error:
                 raise ValueError(f"Film {number} (from 0): {error}") from None

@@ -12,6 +12,8 @@ from mammocad.io.detector_file import DetectorWeights
 from mammocad.models.detector_networks import Committee, log_odds
 
 MARK_COLUMNS = ["x", "y", "radius", "score"]
+DECIMALS = {"x": 1, "y": 1, "radius": 1, "score": 6}
+NOTICE = "For research, not for diagnosis."
 _LEAST_APART_MM = 8
 
 
