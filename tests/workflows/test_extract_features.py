@@ -159,6 +159,9 @@ def test_the_mass_set_takes_a_mask_and_asks_for_what_it_lacks(study):
         extract_features(study, "mass")
     expected = mass_features(PICTURES[0], 25, 14, np.sqrt(99 / np.pi) * 0.5, 0.5)
     np.testing.assert_allclose(values(extract_features(study, "mass", spacing=0.5))[0], expected)
+    study.write_text("image,mask\na.png,m.png\na.png,absent.png")
+    with pytest.warns(LeftOut, match="1 of 2 rows"):
+        extract_features(study, "mass", spacing=0.5)
     with pytest.raises(ValueError, match="needs a manifest"):
         extract_features(study.parent / "a.png", "mass", spacing=0.5)
 

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from mammocad.datasets import mias
-from mammocad.io.archive import is_archive
 from mammocad.io.images import is_image
 from mammocad.io.tables import KEY_COLUMNS, name_key, read_table
 from mammocad.io.values import unify_spelling
@@ -90,11 +89,6 @@ def read_manifest(
         manifest.attrs = {k: [v for p in parts for v in p.attrs[k]] for k in ("notes", "inputs")}
     manifest.attrs["inputs"] += [str(path) for path in (*paths, images) if path]
     return manifest
-
-
-def is_whole_mias(path: Path) -> bool:
-    """Until the mass tables use ``attrs["dataset"]``."""
-    return mias.is_mias(path) and (path.is_dir() or is_archive(path))
 
 
 def _read_one(path: Path, images: str | Path | None, rows: str) -> pd.DataFrame:

@@ -65,7 +65,7 @@ def _mass(film: Film, pixels: Pixels) -> list[Any]:
 
     try:
         return list(measure(film.findings))  # together, they share the work on the film
-    except ValueError:
+    except (ValueError, OSError):
         return _each(lambda finding: measure([finding])[0], film.findings)
 
 
