@@ -5,7 +5,8 @@ from pathlib import Path
 import matplotlib
 import pytest
 from hypothesis import settings
-from joblib.externals.loky import get_reusable_executor
+
+from mammocad import jobs
 
 matplotlib.use("agg")
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
@@ -22,8 +23,8 @@ def private_cache(tmp_path_factory):
 
 
 def release_memory():
-    """joblib keeps its idle workers for minutes, and each holds all the libraries."""
-    get_reusable_executor().shutdown()
+    """Idle workers stay for a while, and each holds all the libraries."""
+    jobs._pool.cache_clear()
     gc.collect()
 
 

@@ -52,7 +52,7 @@ _MODULE_OF = {
     "predict": "workflows.predict",
     "prepare_table": "datasets.table.prepare",
     "detect": "workflows.detect",
-    "load_detector": "workflows.detect",
+    "load_detector": "models.detector",
     "train_detector": "workflows.train_detector",
     "reproduce": "workflows.reproduce",
     "study": "workflows.study",

@@ -15,7 +15,10 @@ OutputFile = Annotated[
 OutputFolder = Annotated[
     Path, typer.Option("--output", "-o", help="The folder to write into.", file_okay=False)
 ]
-Jobs = Annotated[int, typer.Option(help="Worker processes; -1 is one for each core.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(help="Worker processes; -1 is one for each core. By default, as many as pay."),
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 ]
