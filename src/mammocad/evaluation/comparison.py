@@ -8,7 +8,8 @@ from scipy import stats
 
 from mammocad.arrays import Floats
 from mammocad.evaluation.held_out import BASELINE, Evaluation
-from mammocad.evaluation.measures import checked_measure
+from mammocad.evaluation.intervals import resamples
+from mammocad.evaluation.measures import MEASURES, checked_measure
 
 _EXACT_SPLITS = 200
 
@@ -33,6 +34,47 @@ def compare(
     names = [name for name in result.scores.method if name != BASELINE or name == against]
     test_size = np.mean([len(test) for _, test in result.folds]) / result.record["n_rows"]
     return paired_tests(table[names], float(test_size), against)
+
+
+def corrected_best(
+    result: Evaluation, measure: str = "balanced_accuracy", n_resamples: int = 500
+) -> pd.DataFrame:
+    """The scores of the method that is best by ``measure``, less the luck of having been chosen.
+
+    This is the bootstrap of Tsamardinos et al. (2018), by patient and with nothing fitted again.
+    Each resample chooses its own best method, which is then scored on the patients it left out.
+
+    Returns
+    -------
+    DataFrame
+        ``value``, ``low`` and ``high`` (95%), indexed by ``measure``.
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> from mammocad.evaluation import evaluate
+    >>> from mammocad.evaluation.synthetic import planted_table
+    >>> methods = {f"{k}-NN": KNeighborsClassifier(k) for k in (1, 5, 15)}
+    >>> result = evaluate(methods, *planted_table(), n_repeats=1)
+    >>> bool(corrected_best(result).value.iloc[0] < result.scores.balanced_accuracy.max())
+    True
+    """
+    by, table = MEASURES.index(checked_measure(measure)), result.scores.set_index("method")
+    table = table.drop(BASELINE)
+    scores = table[list(MEASURES)].to_numpy()
+    influences = np.array([result.influences[name] for name in table.index])
+    ranking, patients = influences[:, :, by].copy(), np.arange(influences.shape[1])
+    best, losses = scores[:, by].argmax(), []
+    # To first order, a sample's score is the whole score plus its patients' influences.
+    for copies in resamples(patients, n_resamples, result.record["random_state"]):
+        chosen, out = np.argmax(scores[:, by] + ranking @ copies), copies == 0
+        if out.any():  # measured from the best method's score on the same patients: less noise
+            gap = out @ (influences[chosen] - influences[best]) / out.mean()
+            losses.append(scores[chosen] - scores[best] + gap)
+    ends = {"value": "", "low": "_low", "high": "_high"}
+    own = {end: table.iloc[best][[name + s for name in MEASURES]].array for end, s in ends.items()}
+    found = pd.DataFrame(own, pd.Index(MEASURES, name="measure"), dtype=float)
+    return found.add(np.mean(losses, axis=0), axis=0).clip(0, 1)
 
 
 def paired_tests(

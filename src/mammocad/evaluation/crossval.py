@@ -12,6 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 from mammocad.datasets.vocabulary import positive_class
 from mammocad.evaluation.held_out import BASELINE, Evaluation, Outcome, tabulate
@@ -147,12 +149,20 @@ def _checked_features(X: Any) -> tuple[Any, list[str]]:
 
 def _named(estimators: Any, seed: int) -> dict[str, Any]:
     if not isinstance(estimators, Mapping):
-        last = estimators.steps[-1][1] if hasattr(estimators, "steps") else estimators
-        estimators = {type(last).__name__: estimators}
+        estimators = {type(_last_step(estimators)).__name__: estimators}
     usable = [(hasattr(m, "fit") or callable(m)) and not isclass(m) for m in estimators.values()]
     if not usable or not all(usable):
         raise ValueError("Pass an estimator, or a dict of names and estimators.")
+    if any(isinstance(_last_step(m), FrozenEstimator) for m in estimators.values()):
+        raise ValueError(
+            "evaluate fits each method anew on every split, which a FrozenEstimator forbids. To "
+            "score a fitted model on new patients, call mammocad.validate(model, table)."
+        )
     return {name: _seeded(m, seed) if hasattr(m, "fit") else m for name, m in estimators.items()}
+
+
+def _last_step(estimator: Any) -> Any:
+    return _last_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
 
 
 def _seeded(estimator: Any, seed: int) -> Any:

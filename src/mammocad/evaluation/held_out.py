@@ -41,6 +41,8 @@ class Evaluation:
         The row positions of each split.
     models : dict
         Each method's fitted models, one for each split, if they were kept.
+    influences : dict
+        For each method, how far each patient (rows) moves each of the measures (columns).
     """
 
     scores: pd.DataFrame
@@ -53,6 +55,7 @@ class Evaluation:
     features: list[str]
     folds: list[Split]
     models: dict[str, list[Any]] = field(default_factory=dict)
+    influences: dict[str, Floats] = field(default_factory=dict)
 
     def summary(self, digits: int = 2) -> pd.DataFrame:
         """``scores`` for reading: each cell is "estimate (low to high)"."""
@@ -105,13 +108,15 @@ def tabulate(
     shown = {f"score_{label}": c for c, label in enumerate(classes)}
     shown = {"score": positives[0]} if len(classes) == 2 else shown
 
-    scores, splits, predictions = [], [], []
+    scores, splits, predictions, influences = [], [], [], {}
     for name, found in outcomes.items():
         predicted = np.concatenate([one.predicted for one in found])
         held = HeldOut(
             split, patients, truth[rows], predicted, np.vstack([o.scores for o in found])
         )
         measures = {key: measure_of(key, held, positives) for key in MEASURES}
+        sums = [np.bincount(patients, measure.influence) for measure in measures.values()]
+        influences[name] = np.column_stack(sums) / len(folds)
         score: dict[str, Any] = {"method": name}
         bounds = {} if name == BASELINE else intervals(measures, held, share)
         for key, measure in measures.items():
@@ -148,6 +153,7 @@ def tabulate(
         features=features,
         folds=folds,
         models=models,
+        influences=influences,
     )
 
 

@@ -42,11 +42,11 @@ def measure_of(name: str, held: HeldOut, positives: Sequence[int]) -> Measure:
     """One of ``MEASURES``. All but the first take each of ``positives`` against the rest."""
     split, truth, predicted = held.split, held.truth, held.predicted
     if name == "auc":
-        return _average([_auc(held.scores[:, c], truth == c, split) for c in positives])
+        return average([auc_measure(held.scores[:, c], truth == c, split) for c in positives])
     if name == "specificity":
-        return _average([_mean(predicted != c, truth != c, split) for c in positives])
+        return average([mean_measure(predicted != c, truth != c, split) for c in positives])
     classes = positives if name == "sensitivity" else range(truth.max() + 1)
-    return _average([_mean(predicted == c, truth == c, split) for c in classes])
+    return average([mean_measure(predicted == c, truth == c, split) for c in classes])
 
 
 def intervals(
@@ -64,7 +64,7 @@ def intervals(
         variance = float(np.sum(influence**2)) / len(measure.per_split) * share
         variance *= _overlap_factor(influence, visits % stride)
         n_patients = int(np.count_nonzero(np.bincount(held.patient[measure.rows])))
-        found[name] = _wilson(float(measure.per_split.mean()), variance, n_patients)
+        found[name] = wilson(float(measure.per_split.mean()), variance, n_patients)
     return found
 
 
@@ -84,7 +84,7 @@ def _overlap_factor(influence: Floats, patient: Ints) -> float:
     return float(_STABLE_MARGIN + instability * (1 + np.mean(1 / times)))
 
 
-def _wilson(p: float, variance: float, n_patients: int) -> tuple[float, float]:
+def wilson(p: float, variance: float, n_patients: int) -> tuple[float, float]:
     """Wilson's interval, for as many independent rows as would give this variance."""
     if variance < 1e-20 and 0 < p < 1:  # a constant answer
         return p, p
@@ -96,24 +96,29 @@ def _wilson(p: float, variance: float, n_patients: int) -> tuple[float, float]:
     return float(np.clip(centre - half, 0, p)), float(np.clip(centre + half, p, 1))
 
 
-def _mean(values: NDArray, among: NDArray[np.bool_], split: Ints) -> Measure:
+def mean_measure(values: NDArray, among: NDArray[np.bool_], split: Ints) -> Measure:
+    """The mean of ``values`` over the rows ``among``, within each split."""
     sizes = np.bincount(split, among)
     means = np.bincount(split, values * among) / sizes
     return Measure(means, among * (values - means.mean()) / sizes[split], among)
 
 
-def _auc(scores: Floats, positive: NDArray[np.bool_], split: Ints) -> Measure:
+def auc_measure(scores: Floats, positive: NDArray[np.bool_], split: Ints) -> Measure:
     """DeLong's placements, within each split: scores of different models are never compared."""
     side = 2 * split + positive
     column = pd.Series(scores)
     outranked = column.groupby(split).rank().to_numpy() - column.groupby(side).rank().to_numpy()
     outranked /= np.bincount(side)[side ^ 1]
-    positives, negatives = _mean(outranked, positive, split), _mean(1 - outranked, ~positive, split)
+    positives, negatives = (
+        mean_measure(outranked, positive, split),
+        mean_measure(1 - outranked, ~positive, split),
+    )
     everyone = np.ones_like(positive)
     return Measure(positives.per_split, positives.influence + negatives.influence, everyone)
 
 
-def _average(parts: list[Measure]) -> Measure:
+def average(parts: list[Measure]) -> Measure:
+    """The mean of several measures of the same rows."""
     per_split, influence, rows = zip(*parts, strict=True)
     return Measure(np.mean(per_split, axis=0), np.mean(influence, axis=0), np.any(rows, axis=0))
 
