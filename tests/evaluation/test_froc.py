@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from mammocad.evaluation.froc import detection_scores, film_scores, froc_curve
+from mammocad.evaluation.hits import judge_marks
 
 
 def random_run(seed, n_films=30, digits=1):
@@ -21,22 +22,27 @@ def random_run(seed, n_films=30, digits=1):
     return pd.DataFrame({"image": films["image"][owner], "score": score, "mass": mass}), films
 
 
-def counted_by_hand(marks, films, threshold):
+def counted_by_hand(marks, films, threshold, false_on):
     shown = marks[marks.score >= threshold]
-    normal = films.image[films.label == "normal"]
+    kinds = {"all": ["normal", "mass"], "normal": ["normal"], "lesion": ["mass"]}[false_on]
+    counted = films.image[films.label.isin(kinds)]
     found = {(mark.image, mark.mass) for mark in shown.itertuples() if mark.mass >= 0}
-    return shown.image.isin(normal).sum() / len(normal), len(found) / films.masses.sum()
+    false = shown.image.isin(counted) & (shown.mass < 0)
+    return false.sum() / len(counted), len(found) / films.masses.sum()
 
 
-@given(st.integers(0, 10_000))
-def test_curve_and_scores_match_counting_at_every_threshold(seed):
+@given(st.integers(0, 10_000), st.sampled_from(["all", "normal", "lesion"]))
+def test_curve_and_scores_match_counting_at_every_threshold(seed, false_on):
     marks, films = random_run(seed)
-    for point in froc_curve(marks, films).itertuples():
-        expected = counted_by_hand(marks, films, point.threshold)
+    for point in froc_curve(marks, films, false_on).itertuples():
+        expected = counted_by_hand(marks, films, point.threshold, false_on)
         assert (point.false_marks, point.sensitivity) == pytest.approx(expected)
 
-    scores = detection_scores(marks, films, [0.5, 2], n_resamples=20).set_index("measure").value
-    points = [counted_by_hand(marks, films, level) for level in [*marks.score.unique(), 2]]
+    scores = detection_scores(marks, films, [0.5, 2], n_resamples=20, false_on=false_on)
+    scores = scores.set_index("measure").value
+    points = [
+        counted_by_hand(marks, films, level, false_on) for level in [*marks.score.unique(), 2]
+    ]
     for rate in (0.5, 2):
         best = max(found for false, found in points if false <= rate)
         assert scores[f"sensitivity_at_{rate}"] == pytest.approx(best)
@@ -74,3 +80,53 @@ def test_tables_that_do_not_fit_are_refused():
         froc_curve(marks, pd.concat([films, films]))
     with pytest.raises(ValueError, match="nothing to find"):
         froc_curve(marks, films.assign(masses=0))
+    with pytest.raises(ValueError, match="No film is normal"):
+        froc_curve(marks, films.replace({"label": {"normal": "other"}}), "normal")
+
+
+def test_one_more_normal_film_hardly_moves_the_sensitivity():
+    marks, films = random_run(1, n_films=300, digits=6)
+    films = films[films.label == "mass"]
+    marks = marks[marks.image.isin(films.image)]
+    clean = pd.DataFrame([{"image": "new", "label": "normal", "patient": -1, "masses": 0}])
+    before, after = (
+        detection_scores(marks, table, [1], 1).value[0]
+        for table in (films, pd.concat([films, clean]))
+    )
+    assert before < 0.9 and after == pytest.approx(before, abs=0.01)
+
+
+def test_only_the_order_of_scores_matters():
+    marks, films = random_run(2)
+    marks = marks[(marks.image != "f1") & (marks.score > 0)]  # a normal film with no mark
+    shifted = marks.assign(score=marks.score - 5)
+    pd.testing.assert_frame_equal(*(detection_scores(m, films, [1], 20) for m in (marks, shifted)))
+
+
+def test_paired_differences():
+    marks, films = random_run(3, n_films=200, digits=6)
+    worse = marks.assign(score=marks.score.where(marks.mass < 0, marks.score / 2))
+    one, other = (detection_scores(m, films, [0.5], 200) for m in (marks, worse))
+    gap = detection_scores(marks, films, [0.5], 200, minus=worse)
+    assert gap.value.to_numpy() == pytest.approx(one.value - other.value)
+    assert gap.low[0] > 0 and gap.p_value[0] == 2 / 201
+    same = detection_scores(marks, films, [0.5], 200, minus=marks)
+    assert (same.p_value == 1).all() and not same[["low", "high"]].any(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ({}, [0, 0, -1, -1]),
+        ({"repeats": "false"}, [-1, 0, -1, -1]),
+        ({"hit": "overlap"}, [0, -1, 0, -1]),  # 1, 16/800, 380/1220 and 0
+        ({"hit": "overlap", "tolerance": 0.32}, [0, -1, -1, -1]),
+        ({"hit": "distance"}, [0, 0, 0, 0]),  # 0, 1, 2.1 and 10 mm
+        ({"hit": "distance", "tolerance": 2.1}, [0, 0, 0, -1]),
+    ],
+)
+def test_each_rule_by_hand(rule, expected):
+    box = pd.DataFrame({"x": [100], "y": [100], "width": [40], "height": [20]})
+    marks = pd.DataFrame({"image": "a", "x": [100, 110, 121, 100], "y": [100, 100, 100, 125]})
+    marks = marks.assign(width=[40, 4, 40, 40], height=[20, 4, 20, 20], score=[1, 4, 3, 2])
+    assert judge_marks(marks, {"a": (box, (0.1, 0.4))}, **rule).mass.tolist() == expected

@@ -1,0 +1,120 @@
+"""What a model keeps of its training data, so that a validation can be sure its rows are new.
+
+Ids and rows are kept as salted hashes, sorted, and tied to no label or score. None can be read,
+but whoever holds a guess can test it, as the check itself must.
+"""
+
+from collections.abc import Iterable, Mapping
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import bdtrc
+
+from mammocad.io.results import table_hash
+
+Ids = Mapping[str, Iterable[str]]
+
+_MOST_SCORES = 1000  # of each class
+# Few features and few digits, so that a row is still known after a spreadsheet has rounded it.
+_FEATURES, _DIGITS = 20, 3
+_NO_ACCIDENT = 1e-6  # small, since the rate of chance matches is itself an estimate
+
+
+def training_record(
+    X: pd.DataFrame,
+    ids: Ids | None = None,
+    truth: ArrayLike | None = None,
+    scores: ArrayLike | None = None,
+) -> dict[str, Any]:
+    """Fingerprints of the rows ``X`` and of each kind of ``ids``, as plain values.
+
+    ``truth`` and ``scores`` are held-out results, from which thresholds can later be fixed.
+
+    Examples
+    --------
+    >>> record = training_record(pd.DataFrame({"size": [1.5, 2.5]}), {"patient": {"p1", "p2"}})
+    >>> shared_ids(record, {"patient": {"p2", "p3"}})
+    {'patient': 1}
+    """
+    salt = table_hash(X)[:32]  # it differs between models, yet a study can be repeated exactly
+    cells = _cells(X[X.nunique().nlargest(_FEATURES).index])
+    rows = _row_prints(cells, salt)
+    # A new row can equal a training row by chance, as training rows equal each other.
+    pairs = [(n * (n - 1)).sum() for n in (cells[name].value_counts() for name in cells)]
+    alike = np.prod((np.array(pairs) + 1) / (len(X) * (len(X) - 1) + 1))
+    chance = max(rows.duplicated(keep=False).mean(), min(len(X) * alike, 1))
+    record: dict[str, Any] = {
+        "salt": salt,
+        "ids": {kind: sorted(_prints(values, salt)) for kind, values in (ids or {}).items()},
+        "columns": list(cells),
+        "rows": sorted(set(rows)),
+        "chance": float(chance),
+    }
+    return record if truth is None or scores is None else record | score_record(truth, scores)
+
+
+def score_record(truth: ArrayLike, scores: ArrayLike) -> dict[str, list[float]]:
+    """The sorted scores of the ``positive`` and the ``negative`` rows; of many, their quantiles."""
+    truth, scores, record = np.asarray(truth, bool), np.asarray(scores, float), {}
+    for name, side in (("positive", truth), ("negative", ~truth)):
+        n = min(side.sum(), _MOST_SCORES)
+        middles = (np.arange(n) + 0.5) / n
+        record[name] = np.quantile(scores[side], middles, method="inverted_cdf").tolist()
+    return record
+
+
+def threshold_for(record: Mapping[str, Any], measure: str, target: float) -> float:
+    """The tightest threshold at which a record's scores reach a sensitivity or a specificity.
+
+    Examples
+    --------
+    >>> threshold_for({"positive": [1, 4, 5, 6, 9]}, "sensitivity", 0.8)
+    4.0
+    """
+    scores = record["positive" if measure == "sensitivity" else "negative"]
+    needed = max(int(np.ceil(target * len(scores) - 1e-9)), 1)
+    if measure == "sensitivity":
+        return float(scores[-needed])
+    return float(np.nextafter(scores[needed - 1], np.inf))
+
+
+def shared_ids(record: Mapping[str, Any], ids: Ids) -> dict[str, int]:
+    """How many of ``ids`` were in the training data, for each kind that both sides have."""
+    return {
+        kind: len(set(_prints(values, record["salt"])).intersection(record["ids"][kind]))
+        for kind, values in ids.items()
+        if values and record["ids"].get(kind)
+    }
+
+
+def shared_rows(record: Mapping[str, Any], X: pd.DataFrame) -> tuple[pd.Index, bool]:
+    """The index of the rows that equal a training row, and whether chance can explain so many.
+
+    With a few whole-number features, different patients often have equal rows.
+    """
+    rows = _row_prints(_cells(X[record["columns"]]), record["salt"])
+    seen = rows.index[rows.isin(record["rows"])]
+    return seen, bool(bdtrc(len(seen) - 1, len(rows), record["chance"]) > _NO_ACCIDENT)
+
+
+def _cells(X: pd.DataFrame) -> pd.DataFrame:
+    """Each cell as text, numbers with few digits."""
+
+    def texts(column: pd.Series) -> list[str]:
+        if column.dtype.kind not in "biuf":
+            return column.astype(object).fillna("").astype(str).tolist()
+        return [f"{number:.{_DIGITS}g}" for number in (column.to_numpy(float) + 0.0).tolist()]
+
+    return pd.DataFrame({name: texts(column) for name, column in X.items()}, X.index, dtype=object)
+
+
+def _row_prints(cells: pd.DataFrame, salt: str) -> pd.Series:
+    return pd.Series(_prints(map("\t".join, cells.to_numpy().tolist()), salt), cells.index, object)
+
+
+def _prints(texts: Iterable[str], salt: str) -> list[str]:
+    key = salt.encode()
+    return [blake2b(text.encode(), digest_size=6, key=key).hexdigest() for text in texts]
