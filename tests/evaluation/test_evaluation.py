@@ -8,6 +8,7 @@ from sklearn import metrics
 from sklearn.datasets import load_wine
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -272,3 +273,10 @@ def test_variants_from_one_fit_predict_as_separate_fits_do():
     one, other = (evaluate(m, *STUDY, n_repeats=1, test_size=0.5) for m in (apart, shared))
     scores = other.predictions[other.predictions.method.isin(one.scores.method)].score
     assert scores.to_numpy() == pytest.approx(one.predictions.score.to_numpy())
+
+
+@pytest.mark.parametrize("jobs", [None, 2])
+def test_a_warning_in_the_fits_reaches_the_caller_once(jobs):
+    with pytest.warns(ConvergenceWarning) as caught:
+        evaluate(SVC(max_iter=1), *STUDY, n_repeats=1, jobs=jobs)
+    assert len(caught) == 1

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections.abc import Mapping
 from functools import partial
 from inspect import isclass
@@ -43,9 +44,9 @@ def evaluate(
     positive: Any = None,
     random_state: int = 0,
     keep_models: bool = False,
-    jobs: int = 1,
+    jobs: int | None = None,
     scheduler: str | None = None,
-    progress: str | None = None,
+    progress: str | None = "Fits",
 ) -> Evaluation:
     """Score classifiers on patients they never saw, all on the same splits.
 
@@ -68,8 +69,11 @@ def evaluate(
         Seeds the splits, and every ``random_state`` that an estimator leaves at None.
     keep_models : bool
         Keep each split's fitted models.
-    jobs, scheduler, progress
-        Local processes or a Dask scheduler's address, and a title for a progress bar.
+    jobs, scheduler
+        The number of local processes, or a Dask scheduler's address. By default all cores join in
+        if the work is long. The results are the same.
+    progress : str or None
+        The title of the bar that shows during long work; None shows none.
 
     Examples
     --------
@@ -92,11 +96,15 @@ def evaluate(
         _fit_and_test, X, labels, groups, features, keep_models, test_size or 1 / n_splits
     )
     outcomes: dict[str, list[Outcome]] = {}
-    for found in run_tasks(
-        run, tasks, jobs=jobs, scheduler=scheduler, progress=progress, total=len(tasks)
+    warned: dict[tuple[str, type[Warning]], None] = {}
+    for found, said in run_tasks(
+        partial(_with_warnings, run), tasks, jobs=jobs, scheduler=scheduler, progress=progress
     ):
+        warned |= dict.fromkeys(said)
         for name, outcome in found.items():
             outcomes.setdefault(name, []).append(outcome)
+    for text, category in warned:
+        warnings.warn(text, category, stacklevel=2)
     if BASELINE in outcomes or any(len(found) != len(folds) for found in outcomes.values()):
         raise ValueError(f"Each method needs a name of its own, other than {BASELINE!r}.")
 
@@ -183,6 +191,12 @@ def _describe(method: Any) -> dict[str, str] | str:
         for key, value in settings.items()
         if key.split("__")[-1] != "steps"
     }
+
+
+def _with_warnings(run: Any, task: Any) -> tuple[Any, list[tuple[str, type[Warning]]]]:
+    """A worker's warnings would be lost, so they travel back with its result."""
+    with warnings.catch_warnings(record=True) as caught:
+        return run(task), [(str(warning.message), warning.category) for warning in caught]
 
 
 def _fit_and_test(

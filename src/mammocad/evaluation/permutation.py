@@ -35,9 +35,9 @@ def permutation_test(
     n_repeats: int = 1,
     positive: Any = None,
     random_state: int = 0,
-    jobs: int = 1,
+    jobs: int | None = None,
     scheduler: str | None = None,
-    progress: str | None = None,
+    progress: str | None = "Permutations",
 ) -> Permutations:
     """How often the whole of `evaluate` scores as well once patients have swapped labels.
 
@@ -69,10 +69,7 @@ def permutation_test(
         random_state=random_state,
     )
     score = run(labels)
-    null = run_tasks(
-        run, swaps, jobs=jobs, scheduler=scheduler, progress=progress, total=len(swaps)
-    )
-    scores = np.array(list(null))
+    scores = np.array([*run_tasks(run, swaps, jobs=jobs, scheduler=scheduler, progress=progress)])
     as_good = int(np.sum(scores >= score - 1e-12))
     return Permutations(score, scores, (as_good + 1) / (n_permutations + 1), measure)
 
@@ -99,4 +96,5 @@ def swap_labels(y: ArrayLike, groups: ArrayLike | None, random_state: Any = 0) -
 
 
 def _score(estimator: Any, X: Any, groups: Any, measure: str, y: Any, **settings: Any) -> float:
-    return float(evaluate({"estimator": estimator}, X, y, groups, **settings).scores[measure][0])
+    result = evaluate({"estimator": estimator}, X, y, groups, jobs=1, progress=None, **settings)
+    return float(result.scores[measure][0])
