@@ -28,6 +28,8 @@ SETTINGS = {
 def measures(setting, **changes):
     usual = {"n_patients": 200, "shift": 1.2, "rows": (1, 4), "likeness": 0.6}
     options = usual | SETTINGS[setting] | changes
+    n, rng = options["n_patients"], np.random.default_rng([1, options["seed"]])
+    options["prevalence"] = rng.binomial(n, options.get("prevalence", 0.5)) / n  # it varies too
     X, truth, patients = planted_table(n_features=2, n_planted=1, **options)
     first, middle = X.planted_0, options["shift"] / 2
     chance = expit(first - middle)
