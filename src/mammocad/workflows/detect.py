@@ -15,7 +15,6 @@ from mammocad.io.detector_file import DetectorWeights, read_detector
 from mammocad.io.output import check_output, whole_file
 from mammocad.io.overlays import check_overlay_folder, overlay_name
 from mammocad.io.results import save_table
-from mammocad.models import detector
 from mammocad.models.detector.marks import DECIMALS, NOTICE, find_marks
 
 if TYPE_CHECKING:  # it imports scikit-learn, which takes longer than searching a film
@@ -101,7 +100,3 @@ def _search(
     from mammocad.plots.detection import overlay_png
 
     return marks, overlay_png(pixels, film.pixel_size, marks, f"{film.image[-70:]}\n{NOTICE}")
-
-
-def __getattr__(name: str) -> object:  # until the public name points at models.detector
-    return getattr(detector, name)
