@@ -14,7 +14,7 @@ import numpy as np
 from mammocad.arrays import Floats, Ints, Pixels
 from mammocad.compiled import kernel
 
-EPSILON = float(np.finfo(float).eps)
+TINY = float(np.finfo(float).eps)
 
 
 class Rule(NamedTuple):
@@ -38,27 +38,49 @@ def _multiply(weights: Pixels, inputs: Pixels, out: Pixels) -> None:
                 out[unit, k] += weight * inputs[source, k]
 
 
+@kernel(inline="always")
+def _exp(x: float) -> float:
+    """exp(x) for x <= 0, as in the SVM's solver: in plain arithmetic, so that loops vectorise."""
+    x = max(x, -40.0) / 256
+    x = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
+    x = x * x * (x * x)
+    x = x * x * (x * x)
+    x = x * x * (x * x)
+    return x * x * (x * x)
+
+
 @kernel
-def _to_errors(output: Pixels, labels: Ints, shares: Floats, with_loss: bool) -> float:
-    """Turn logits into each row's share of probability minus truth; return the log loss."""
-    real, loss = output.dtype.type, 0.0
-    for k in range(len(labels)):
-        if len(output) == 1:
-            error = 1 / (1 + np.exp(-max(output[0, k], -700))) - labels[k]
-            output[0, k], likelihood = shares[k] * error, 1 - abs(error)
-        else:
-            top, total = output[0, k], real(0)
-            for label in range(len(output)):
-                top = max(top, output[label, k])
-            for label in range(len(output)):
-                output[label, k] = np.exp(max(output[label, k] - top, real(-30)))
-                total += output[label, k]
-            likelihood = output[labels[k], k] / total
-            for label in range(len(output)):
-                output[label, k] = shares[k] * (output[label, k] / total - (label == labels[k]))
-        if with_loss:
-            loss -= shares[k] * np.log(max(likelihood, EPSILON))
-    return loss
+def _squash(values: Pixels, unit: int) -> None:
+    """Apply the sigmoid to one unit's row."""
+    for k in range(values.shape[1]):
+        decay = _exp(-abs(values[unit, k]))
+        values[unit, k] = (1.0 if values[unit, k] > 0 else decay) / (1 + decay)
+
+
+@kernel
+def _softmax(output: Pixels) -> None:
+    top, total = output[0].copy(), np.zeros_like(output[0])
+    for label in range(1, len(output)):
+        for k in range(len(top)):
+            top[k] = max(top[k], output[label, k])
+    for label in range(len(output)):
+        for k in range(len(top)):
+            output[label, k] = _exp(output[label, k] - top[k])
+            total[k] += output[label, k]
+    for label in range(len(output)):
+        for k in range(len(top)):
+            output[label, k] /= total[k]
+
+
+@kernel
+def _log_loss(output: Pixels, labels: Ints) -> float:
+    """The mean over rows. Likelihoods are multiplied for as long as is safe, as logs are slow."""
+    loss, product = 0.0, 1.0
+    for k, label in enumerate(labels):
+        product *= max(output[label, k] if len(output) > 1 else abs(1 - label - output[0, k]), TINY)
+        if product < 1e-200:
+            loss, product = loss - np.log(product), 1.0
+    return (loss - np.log(product)) / len(labels)
 
 
 @kernel(fastmath=True)
@@ -69,17 +91,21 @@ def _quick_dot(left: Pixels, i: int, right: Pixels, j: int) -> float:
     return total
 
 
-@kernel
-def _ordered_dot(left: Pixels, i: int, right: Pixels, j: int) -> float:
-    """Four running sums, so that no addition waits for the one before it."""
-    size, a, b, c, d = left.shape[1], 0.0, 0.0, 0.0, 0.0
-    for quad in range(size // 4):
-        k = 4 * quad
-        a, b = a + left[i, k] * right[j, k], b + left[i, k + 1] * right[j, k + 1]
-        c, d = c + left[i, k + 2] * right[j, k + 2], d + left[i, k + 3] * right[j, k + 3]
-    for k in range(size - size % 4, size):
-        a += left[i, k] * right[j, k]
-    return (a + b) + (c + d)
+@kernel(inline="always")
+def _ordered_dot(left: Pixels, i: int, right: Pixels, j: int, lanes: Floats) -> float:
+    """Eight stretches of the rows are added side by side, which vectorises with no reordering."""
+    width, total = np.uint64(len(lanes)), 0.0
+    for lane in range(width):
+        folded = 0.0
+        for stretch in range(8):
+            k = np.uint64(stretch) * width + lane
+            folded += left[i, k] * right[j, k]
+        lanes[lane] = folded
+    for lane in range(width):
+        total += lanes[lane]
+    for rest in range(8 * len(lanes), left.shape[1]):
+        total += left[i, rest] * right[j, rest]
+    return total
 
 
 @kernel
@@ -87,7 +113,7 @@ def _step(layer: Pixels, inputs: Pixels, errors: Pixels, rule: Rule, step: int) 
     """Move the weights, ``layer[0]``, and their moments; return the penalty before the move."""
     weights, means, squares = layer[0], layer[1], layer[2]
     decay, penalty = rule.alpha / inputs.shape[1], 0.0
-    rate = rule.rate
+    rate, lanes = rule.rate, np.empty(inputs.shape[1] // 8)
     if rule.adam:
         rate = rate * np.sqrt(1 - 0.999 ** float(step)) / (1 - 0.9 ** float(step))
     for unit in range(len(weights)):
@@ -101,7 +127,7 @@ def _step(layer: Pixels, inputs: Pixels, errors: Pixels, rule: Rule, step: int) 
                 means[unit, source], squares[unit, source] = mean, square
                 weights[unit, source] -= rate * mean / (np.sqrt(square) + 1e-8)
             else:
-                slope = pull + _ordered_dot(errors, unit, inputs, source)
+                slope = pull + _ordered_dot(errors, unit, inputs, source, lanes)
                 means[unit, source] = rule.momentum * means[unit, source] + slope
                 weights[unit, source] -= rate * (rule.momentum * means[unit, source] + slope)
     return penalty
@@ -119,15 +145,20 @@ def descend(
         _multiply(first[0], inputs, hidden)
         for unit in range(units):
             if rule.sigmoid:
-                for k in range(size):
-                    blame[unit, k] = np.exp(-max(hidden[unit, k], -80))
-                for k in range(size):
-                    hidden[unit, k] = 1 / (1 + blame[unit, k])
+                _squash(hidden, unit)
             else:
                 for k in range(size):
                     hidden[unit, k] = max(hidden[unit, k], real(0))
         _multiply(second[0], hidden, output)
-        loss = _to_errors(output, labels, shares, not rule.adam)
+        if len(output) == 1:  # the one unit stands for the second class
+            _squash(output, 0)
+        else:
+            _softmax(output)
+        loss = 0.0 if rule.adam else _log_loss(output, labels)
+        for unit in range(len(output)):
+            label = 1 if len(output) == 1 else unit
+            for k in range(size):
+                output[unit, k] = shares[k] * (output[unit, k] - (labels[k] == label))
         for unit in range(units):
             for k in range(size):
                 blame[unit, k] = 0
