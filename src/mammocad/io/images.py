@@ -1,12 +1,10 @@
 """Reading PGM, PNG, TIFF, JPEG and DICOM files as grey levels."""
 
-import hashlib
 import io
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,23 +12,65 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from mammocad.arrays import Pixels
 from mammocad.io import levels
+from mammocad.io.masks import inside
+from mammocad.io.pseudonyms import pseudonym  # noqa: F401
 
 MAX_BYTES = 400_000_000
 _FORMATS = ("PPM", "PNG", "JPEG", "TIFF")
 _SUFFIXES = {".pgm", ".pnm", ".ppm", ".png", ".tif", ".tiff", ".jpg", ".jpeg", ".dcm", ".dicom"}
-_BITS_PER_SAMPLE, _PHOTOMETRIC, _SUBFILE_TYPE = 258, 262, 254  # TIFF tags
+# A DICOM with no preamble starts with a field of group 2 or 8, and that field's type or length.
+_BARE_DICOM = re.compile(rb"DICM|[\2\x08]\0[\0-\x20]\0(UL|OB|UI|CS|DA|[\4-\x40]\0\0\0)")
+_SUBFILE_TYPE, _BITS_PER_SAMPLE, _PHOTOMETRIC, _ORIENTATION, _PLANAR = (
+    254,
+    258,
+    262,
+    274,
+    284,
+)  # TIFF
+
+Spacing = tuple[float, float]
+
+
+class Header(NamedTuple):
+    """What a DICOM file says of its picture. No other field of it is ever passed on."""
+
+    shape: tuple[int, int] | None = None
+    spacing: Spacing | None = None  # (x, y) in mm, in the breast
+    patient_id: str | None = None
+    side: str | None = None
+    view: str | None = None
+    # "window" if it is read through one by default, "optional" if only on request, "film" for a
+    # digitised film, which needs none, else "plain"; None if the file cannot be read.
+    window: str | None = None
 
 
 class LoadedImage(NamedTuple):
-    """Grey levels, with the pixel size (x, y) in mm and a patient pseudonym if the file has any."""
+    """Grey levels, which cover the file's picture from edge to edge but may be fewer."""
 
-    pixels: NDArray[Any]
-    spacing: tuple[float, float] | None = None
-    patient: str | None = None
+    pixels: Pixels
+    spacing: Spacing | None  # of the file's own pixels, by its header
+    shape: tuple[int, ...]  # of the file's own pixels
+    applied: frozenset[str] = frozenset()  # of "depth", "magnification" and "padding"
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        """How many of the file's pixels one of ``pixels`` spans, along x and y."""
+        return self.shape[1] / self.pixels.shape[1], self.shape[0] / self.pixels.shape[0]
+
+    def to_file(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """Where points of ``pixels`` lie in the file's pixels."""
+        across, down = self.scale
+        return x * across + (across - 1) / 2, y * down + (down - 1) / 2
+
+    def from_file(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """Where points of the file lie in ``pixels``."""
+        across, down = self.scale
+        return (x - (across - 1) / 2) / across, (y - (down - 1) / 2) / down
 
 
-def read_image(path: str | Path, bits: int | None = None, window: bool = False) -> NDArray[Any]:
+def read_image(path: str | Path, bits: int | None = None, window: bool | None = None) -> Pixels:
     """Read a PGM, PNG, TIFF, JPEG or DICOM file as a 2-D array, dense tissue bright.
 
     Parameters
@@ -39,14 +79,15 @@ def read_image(path: str | Path, bits: int | None = None, window: bool = False) 
         The format is told by content, not by name.
     bits : int, optional
         The true depth of data in a 16-bit file. Files that declare a smaller depth keep theirs.
-    window : bool
-        Apply a DICOM's display window or VOI LUT. Its modality LUT always applies.
+    window : bool, optional
+        Whether to apply a DICOM's display window or VOI LUT. By default it applies to mammograms,
+        which then look as they do in a viewer. A modality LUT always applies.
 
     Returns
     -------
     ndarray
         uint8, or uint16 stretched from the declared depth to the full range. The picture's own
-        minimum and maximum play no part.
+        minimum and maximum play no part. A DICOM's padding is black.
 
     Examples
     --------
@@ -56,48 +97,110 @@ def read_image(path: str | Path, bits: int | None = None, window: bool = False) 
     ...     read_image(f"{folder}/film.png", bits=12)
     array([[    0, 65535]], dtype=uint16)
     """
-    return load_image(path, bits, window, identify=False).pixels
+    return load_image(path, bits, window, doubt=False).pixels
 
 
 def load_image(
     path: str | Path,
     bits: int | None = None,
-    window: bool = False,
+    window: bool | None = None,
     *,
-    identify: bool = True,
-    patient_pattern: str | None = None,
     content: bytes | None = None,
+    spacing: Spacing | None = None,
+    coarsest_mm: float | None = None,
+    longest: int | None = None,
+    doubt: bool = True,
+    identify: bool = False,
 ) -> LoadedImage:
-    """As `read_image`, with a DICOM's pixel size and, if ``identify``, a pseudonym of its patient.
+    """As `read_image`, with a DICOM's pixel size, and no more of a JPEG 2000 than is needed.
 
-    ``patient_pattern`` picks the part of PatientID that names the patient. ``content`` stands for
-    the file's bytes on a machine that does not have the file.
+    Parameters
+    ----------
+    content : bytes, optional
+        The file's bytes, on a machine that does not have the file.
+    spacing : (float, float), optional
+        The size of the file's pixels in mm, if not the header's.
+    coarsest_mm, longest : optional
+        The largest pixels that will do, or the number needed along the picture's longer side.
+    doubt : bool
+        Refuse a mammogram with no window whose values fill few of the 16 bits that it declares.
     """
     check_bits(bits)
     with _opened(path, content) as stream:
         if not _is_dicom(stream):
-            return LoadedImage(_stretch(*_read_picture(stream), bits))
-        from mammocad.io import dicom
+            pixels = _stretch(*_read_picture(stream), bits)
+            return LoadedImage(pixels, None, pixels.shape)
+        from mammocad.io import dicom, dicom_header
 
-        stored, header = dicom.read_stored(stream)
-        patient = patient_in(str(header.get("PatientID") or "").strip(), patient_pattern)
-        return LoadedImage(
-            dicom.grey_levels(stored, header, bits, window),
-            dicom.pixel_spacing(header),
-            pseudonym(patient) if patient and identify else None,
+        dicom.check_picture(dataset := dicom_header.read_dataset(stream))
+        shape = dataset.Rows, dataset.Columns
+        stated, magnified = dicom_header.pixel_spacing(dataset)
+        size, spare = spacing or stated, 1.0
+        if longest:
+            spare = max(shape) / longest * (min(size) / max(size) if size else 1)
+        elif coarsest_mm and size:
+            spare = 1.001 * coarsest_mm / max(size)
+        halvings = int(np.log2(max(spare, 1)))
+        pixels, halvings, applied = dicom.grey_levels(dataset, bits, window, halvings, doubt)
+        applied |= {"magnification"} if magnified and size == stated else set()
+        if halvings:
+            from mammocad.io.jpeg2000 import as_averaged
+
+            wanted = tuple(round(side / spare) for side in shape) if longest else pixels.shape
+            pixels = as_averaged(pixels, halvings, shape, wanted, dataset.PixelData)
+        return LoadedImage(pixels, stated, shape, frozenset(applied))
+
+
+def read_header(path: str | Path) -> Header:
+    """A DICOM's header, without decoding. A damaged file has none, and fails when it is read."""
+    with suppress(OSError, ValueError), _opened(path, None) as stream:
+        if not _is_dicom(stream):
+            return Header(window="plain")
+        from mammocad.io import dicom_header as fields
+
+        header = fields.read_dataset(stream, pixels=False)
+        kinds = {
+            None: fields.is_raw(header),
+            "window": fields.uses_window(header, None),
+            "optional": fields.uses_window(header, True),
+            "film": bool(header.get("ConversionType")),
+            "plain": True,
+        }
+        return Header(
+            (header.Rows, header.Columns),
+            fields.pixel_spacing(header)[0],
+            str(header.get("PatientID") or "").strip() or None,
+            fields.side(header),
+            fields.view(header),
+            next(kind for kind, fits in kinds.items() if fits),
         )
+    return Header()
+
+
+def settle_window(headers: Mapping[str, Header], window: bool | None, notes: list[str]) -> bool:
+    """The ``window`` that puts all these images, which are given by name, on one grey scale."""
+    example = {header.window: image for image, header in reversed(list(headers.items()))}
+    through = example.get("window") or (window and example.get("optional"))
+    if window is False or not through:
+        return bool(window)
+    others = ("plain", "film") if window else ("plain", "optional")
+    if without := next(filter(None, map(example.get, others)), None):
+        notes.append(
+            f"No display window was used, to keep one grey scale: {through} has one that applies, "
+            f"but {without} does not. To use the windows, leave out the images that have none."
+        )
+    return not without
 
 
 def read_mask(path: str | Path, content: bytes | None = None) -> NDArray[np.bool_]:
-    """Read a mask: true wherever the stored value, or any colour channel, is not zero."""
+    """Read a mask: true on its shape, and false on its dark or transparent background."""
     with _opened(path, content) as stream:
-        if _is_dicom(stream):
-            from mammocad.io import dicom
+        if not _is_dicom(stream):
+            return inside(_read_picture(stream)[0])
+        from mammocad.io import dicom, dicom_header
 
-            stored = dicom.read_stored(stream)[0]
-        else:
-            stored = _read_picture(stream)[0]
-    return stored != 0 if stored.ndim == 2 else np.asarray(stored[..., :3].any(axis=2))
+        dicom.check_picture(dataset := dicom_header.read_dataset(stream))
+        return inside(dicom.stored_values(dataset)[0])
 
 
 def image_bytes(path: str | Path) -> bytes:
@@ -120,21 +223,6 @@ def check_bits(bits: int | None) -> None:
     """Refuse a depth that no supported file has."""
     if bits is not None and bits not in range(8, 17):
         raise ValueError(f"`bits=` must be from 8 to 16, not {bits}.")
-
-
-def patient_in(text: str, pattern: str | None) -> str | None:
-    """The pattern's first group in the text, or its whole match; with no pattern, the text."""
-    if pattern is None:
-        return text or None
-    match = re.search(pattern, text)
-    return match[1 if match.re.groups else 0] or None if match else None
-
-
-@lru_cache(maxsize=1024)
-def pseudonym(patient_id: str) -> str:
-    """A name that is the same on every machine. The hash is a slow one, to hinder guessing."""
-    digest = hashlib.scrypt(patient_id.encode(), salt=b"mammocad", n=2**11, r=8, p=1, dklen=6)
-    return f"patient-{digest.hex()}"
 
 
 @contextmanager
@@ -168,10 +256,10 @@ def _opened(path: str | Path, content: bytes | None) -> Iterator[BinaryIO]:
 def _is_dicom(stream: BinaryIO) -> bool:
     start = stream.read(132)
     stream.seek(0)
-    return start[128:] == b"DICM"
+    return start[128:] == b"DICM" or _BARE_DICOM.match(start) is not None
 
 
-def _read_picture(stream: BinaryIO) -> tuple[NDArray[Any], int]:
+def _read_picture(stream: BinaryIO) -> tuple[Pixels, int]:
     """The stored values, and the largest value that the file declares possible."""
     picture: Any = Image.open(stream, formats=_FORMATS)
     levels.check_size(*picture.size)
@@ -188,6 +276,14 @@ def _read_picture(stream: BinaryIO) -> tuple[NDArray[Any], int]:
         return stored.astype(stored.dtype.newbyteorder("="), copy=False), top
 
     tags = getattr(picture, "tag_v2", {})
+    if tags.get(_PLANAR) == 2 and tags.get(_BITS_PER_SAMPLE, (1,))[0] == 16:
+        import tifffile  # Pillow and OpenCV both make noise of deep channels that lie apart
+
+        if tags.get(_ORIENTATION, 1) != 1 or tags.get(_PHOTOMETRIC) == 0:
+            raise levels.Unsuitable("it is a planar TIFF that is turned or inverted. Save it anew.")
+        stream.seek(0)
+        planes = tifffile.imread(stream, key=0)
+        return np.moveaxis(planes, 0, -1) if planes.ndim == 3 else planes, 65535
     ImageOps.exif_transpose(picture, in_place=True)  # also decodes, and so finds truncation
     if picture.mode in ("RGB", "RGBA") and re.search(";16|65535", str(tile.args)):
         import cv2  # Pillow keeps only 8 bits of each colour channel
@@ -196,7 +292,7 @@ def _read_picture(stream: BinaryIO) -> tuple[NDArray[Any], int]:
         deep: Any = cv2.imdecode(np.frombuffer(stream.read(), np.uint8), cv2.IMREAD_UNCHANGED)
         return deep, 65535
     if picture.mode not in ("L", "RGB", "RGBA", "F") and not picture.mode.startswith("I"):
-        picture = picture.convert("RGB")
+        picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
     stored = np.array(picture)
     if stored.dtype == np.uint8:
         return stored, 255
@@ -215,7 +311,7 @@ def _count_pages(picture: Any) -> int:
     return 1 if is_thumbnail else int(picture.n_frames)
 
 
-def _stretch(stored: NDArray[Any], top: int, bits: int | None) -> NDArray[Any]:
+def _stretch(stored: Pixels, top: int, bits: int | None) -> Pixels:
     stored = levels.one_channel(stored)
     if stored.dtype.kind == "f":
         if not 0 <= stored.min() <= stored.max() <= 1:
@@ -223,16 +319,12 @@ def _stretch(stored: NDArray[Any], top: int, bits: int | None) -> NDArray[Any]:
         return levels.to_levels(stored, wide=True)
     if top == 255:
         return stored
-    undeclared = top == 65535 and bits is None
+    is_undeclared = top == 65535 and bits is None
     if top == 65535 and bits:
         top = 2**bits - 1
     if top < 65535 or stored.dtype != np.uint16:
         levels.check_range(stored, top)
         stored = stored.astype(np.uint16, copy=False)
-    if undeclared and (high := stored.max()) < 2**14 and levels.narrowest(stored) is stored:
-        likely = next(depth for depth in (8, 10, 12, 14) if high < 2**depth)
-        raise levels.Unsuitable(
-            f"it is a 16-bit file whose values end at {high}, and it declares no depth. Give the "
-            f"true one, such as `bits={likely}`, or 16 if it is dark."
-        )
+    if is_undeclared:
+        levels.check_fills_word(stored)
     return levels.look_up(stored, levels.to_levels(np.arange(top + 1) / top, wide=top > 255))

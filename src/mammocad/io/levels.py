@@ -1,9 +1,8 @@
 """The one rule for grey levels: the declared range fills the range of uint8 or uint16."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+
+from mammocad.arrays import Pixels
 
 MAX_PIXELS = 80_000_000
 
@@ -20,7 +19,7 @@ def check_size(width: int, height: int) -> None:
         )
 
 
-def one_channel(pixels: NDArray[Any]) -> NDArray[Any]:
+def one_channel(pixels: Pixels) -> Pixels:
     """The grey of a picture whose colour channels are equal."""
     if pixels.ndim == 2:
         return pixels
@@ -30,7 +29,7 @@ def one_channel(pixels: NDArray[Any]) -> NDArray[Any]:
     return grey
 
 
-def check_range(pixels: NDArray[Any], top: int) -> None:
+def check_range(pixels: Pixels, top: int) -> None:
     """Refuse values that a depth given by the user or the header cannot hold."""
     low, high = pixels.min(), pixels.max()
     if low < 0 or high > top:
@@ -40,13 +39,23 @@ def check_range(pixels: NDArray[Any], top: int) -> None:
         )
 
 
-def to_levels(fractions: NDArray[Any], wide: bool) -> NDArray[Any]:
+def check_fills_word(pixels: Pixels) -> None:
+    """Refuse 16-bit values that are probably of a smaller depth, and would get few grey levels."""
+    if (high := pixels.max()) < 2**14 and narrowest(pixels) is pixels:
+        likely = next(depth for depth in (8, 10, 12, 14) if high < 2**depth)
+        raise Unsuitable(
+            f"it is a 16-bit file whose values end at {high}, and it declares no smaller depth. "
+            f"Give the true one, such as `bits={likely}`, or 16 if it is dark."
+        )
+
+
+def to_levels(fractions: Pixels, wide: bool) -> Pixels:
     """Fractions of the declared range as uint16 if ``wide``, otherwise as uint8."""
     dtype = np.uint16 if wide else np.uint8
     return np.rint(np.clip(fractions, 0, 1) * np.iinfo(dtype).max).astype(dtype)
 
 
-def look_up(pixels: NDArray[Any], table: NDArray[Any], first: int = 0) -> NDArray[Any]:
+def look_up(pixels: Pixels, table: Pixels, first: int = 0) -> Pixels:
     """``table[pixels - first]``."""
     full = np.iinfo(table.dtype).max + 1
     if pixels.dtype == table.dtype and np.array_equal(table, np.arange(full)):
@@ -60,7 +69,7 @@ def look_up(pixels: NDArray[Any], table: NDArray[Any], first: int = 0) -> NDArra
     return levels
 
 
-def narrowest(pixels: NDArray[Any]) -> NDArray[Any]:
+def narrowest(pixels: Pixels) -> Pixels:
     """An 8-bit picture that was saved in 16 bits (values x 257) as uint8; any other as it is."""
     if pixels.dtype == np.uint8 or (pixels[::16] % 257).any() or (pixels % 257).any():
         return pixels
