@@ -1,0 +1,60 @@
+"""Options of the commands that take images or a manifest."""
+
+import re
+from typing import Annotated, Any
+
+import typer
+
+
+def _spacing(text: str) -> float | tuple[float, ...]:
+    sides = re.split(r"\s*[x, ]\s*", text.strip().lower())
+    try:
+        if len(sides) > 2 or ("," in text and "." not in text):  # 1,5 may be one number or two
+            raise ValueError
+        return float(text) if len(sides) == 1 else tuple(map(float, sides))
+    except ValueError:
+        raise typer.BadParameter("give one size, as 0.07, or two, as 0.18x0.28.") from None
+
+
+def listing(columns: list[str] | None, labels: list[str] | None) -> dict[str, Any]:
+    """``--columns`` and ``--labels`` as the keywords of `read_manifest`.
+
+    Examples
+    --------
+    >>> listing(["label=BI-RADS"], ["malignant=4,5"])
+    {'columns': {'label': 'BI-RADS'}, 'labels': {'malignant': ['4', '5']}}
+    """
+    pairs = [pair for text in columns or [] for pair in re.split(r",(?=[^,=]+=)", text)]
+    merged: dict[str, list[str]] = {}
+    for new, olds in map(_pair, labels or []):
+        merged.setdefault(new, []).extend(olds.split(","))
+    return {"columns": dict(map(_pair, pairs)), "labels": merged}
+
+
+def _pair(text: str) -> tuple[str, str]:
+    new, _, old = (part.strip() for part in text.partition("="))
+    if not (new and old):
+        raise ValueError(f"--columns and --labels take NEW=OLD, not {text!r}.")
+    return new, old
+
+
+Spacing = Annotated[
+    Any,
+    typer.Option(
+        parser=_spacing,
+        metavar="MM[xMM]",
+        help="A pixel's size, or its width and height, where the manifest has none.",
+    ),
+]
+PatientPattern = Annotated[
+    str | None,
+    typer.Option(metavar="REGEX", help="Finds the patient in a PatientID or a file name."),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NEW=OLD", help="Rename a column, as label=pathology. Repeat for more."),
+]
+Labels = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NEW=OLD,OLD", help="Merge labels, as malignant=4,5. Repeat for more."),
+]
