@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter, rotate, zoom
 
 from mammocad import mass_feature_table, mass_features
-from mammocad.features.mass import MASS_FEATURES
+from mammocad.features.mass import MASS_FEATURES, describe_marks, mass_outline
 from mammocad.features.mass.kernels import best_round_path
 from mammocad.features.mass.outline import COS, SIN, unroll
 from mammocad.imaging.phantoms import breast_phantom
@@ -23,7 +23,9 @@ DISTANCE, ANGLE = np.hypot(ACROSS, DOWN), np.arctan2(DOWN, ACROSS)
 
 
 def describe(image, radius=8, spacing=MM):
-    return mass_features(image, image.shape[1] // 2, image.shape[0] // 2, radius, spacing)
+    return mass_features(
+        image, image.shape[1] // 2, image.shape[0] // 2, None, spacing, radius_mm=radius
+    )
 
 
 def disc(distance=DISTANCE, edge=0.3):
@@ -181,6 +183,7 @@ def test_table_is_one_spot_after_another(mass):
     spacing=st.tuples(st.floats(0.05, 2), st.floats(0.05, 2)),
     lit=st.sampled_from([0.001, 0.5, 0.999]),
 )
+@pytest.mark.filterwarnings("ignore:A radius of")
 def test_every_value_is_finite_and_moderate(shape, place, radius, spacing, lit):
     image = (np.random.default_rng(0).random(shape) < lit).astype(np.uint8)
     y, x = np.multiply(place, np.subtract(shape, 1))
@@ -216,3 +219,29 @@ def test_columns_of_different_lengths_are_refused():
 def test_every_feature_is_documented():
     page = bundled("docs", "mass-features.md").read_text(encoding="utf-8")
     assert set(MASS_FEATURES) <= set(re.findall(r"`(\w+)`", page))
+
+
+@pytest.mark.parametrize("spacing", [(0.2, 0.2), (0.15, 0.3)])
+def test_the_outline_is_a_mask_of_a_planted_shape_in_the_images_pixels(spacing):
+    down, across = (np.indices((300, 400)) - np.reshape([120, 250], (2, 1, 1))) * 1.0
+    offset = across * spacing[0] + 1j * down * spacing[1]
+    egg = np.abs(offset) < 7 + 1.5 * np.cos(np.angle(offset) - 1) + np.cos(3 * np.angle(offset))
+    mask = mass_outline(gaussian_filter(egg * 1.0, 1), 250, 120, radius_mm=8, spacing=spacing)
+    assert mask.shape == egg.shape and (mask & egg).sum() / (mask | egg).sum() > 0.93
+
+
+def test_the_outline_of_a_flat_corner_is_the_clipped_circle():
+    mask = mass_outline(np.zeros((50, 60)), 0, 49, radius_px=10.5, spacing=0.2)
+    assert (mask == (np.hypot(*np.mgrid[-49:1, :60]) < 10.5)).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_marks_lead_to_descriptors_in_their_own_unit():
+    image, marks = disc() + tissue(), pd.DataFrame({"x": CENTRE, "y": CENTRE, "radius": 40}, [7])
+    pd.testing.assert_series_equal(
+        describe_marks(image, marks, MM).loc[7], describe(image, 8), check_names=False
+    )
+    with pytest.warns(UserWarning, match="read as mm, but marks and manifests give pixels"):
+        mass_features(image, *marks.loc[7], MM)
+    with pytest.raises(ValueError, match="radius once"):
+        mass_features(image, CENTRE, CENTRE, 8, MM, radius_px=40)

@@ -2,16 +2,10 @@
 
 from mammocad.features.mass.descriptors import (
     MASS_FEATURES,
-    RADIUS_LIMITS_MM,
-    SPACING_LIMITS_MM,
+    describe_marks,
     mass_feature_table,
     mass_features,
+    mass_outline,
 )
 
-__all__ = [
-    "MASS_FEATURES",
-    "RADIUS_LIMITS_MM",
-    "SPACING_LIMITS_MM",
-    "mass_feature_table",
-    "mass_features",
-]
+__all__ = ["MASS_FEATURES", "describe_marks", "mass_feature_table", "mass_features", "mass_outline"]

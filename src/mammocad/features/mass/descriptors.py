@@ -1,15 +1,17 @@
 """Named descriptors of a mass and its surround; ``docs/mass-features.md`` defines each."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from mammocad.features.mass import lines as mass_lines
-from mammocad.features.mass import radial as mass_rings
-from mammocad.features.mass.outline import unroll
+from mammocad.features.mass import lines, radial
+from mammocad.features.mass.outline import N_RAYS, unroll
 from mammocad.imaging.grey import as_picture
 from mammocad.imaging.roi import check_centre
 from mammocad.imaging.sampling import Pyramid
+from mammocad.imaging.standard import Spacing
 
 MASS_FEATURES = (
     "radius_mm",
@@ -65,19 +67,27 @@ MASS_FEATURES = (
 )
 RADIUS_LIMITS_MM = (0.5, 200.0)
 SPACING_LIMITS_MM = (0.005, 2.0)
+_LEAST_MARK_MM = 3  # the smallest radius that the detector seeks
 
 _FAMILIES = (
-    mass_rings.convergence,
-    mass_rings.profile,
-    mass_rings.margin,
-    mass_rings.shape,
-    mass_lines.spiculation_and_texture,
-    mass_rings.context,
+    radial.convergence,
+    radial.profile,
+    radial.margin,
+    radial.shape,
+    lines.spiculation_and_texture,
+    radial.context,
 )
 
 
 def mass_features(
-    image: ArrayLike, x: float, y: float, radius: float, spacing: float | tuple[float, float]
+    image: ArrayLike,
+    x: float,
+    y: float,
+    radius: float | None = None,
+    spacing: Spacing | None = None,
+    *,
+    radius_mm: float | None = None,
+    radius_px: float | None = None,
 ) -> pd.Series:
     """Describe one round spot of a mammogram and the tissue around it.
 
@@ -92,9 +102,12 @@ def mass_features(
     x, y : float
         The spot's centre, in pixels from the top left.
     radius : float
-        Its rough radius, in mm.
+        Its rough radius, in mm. A value that could as well be a mark's radius in pixels draws a
+        warning; ``radius_mm`` and ``radius_px`` leave no doubt.
     spacing : float or (float, float)
         The width and height of a pixel, in mm.
+    radius_mm, radius_px : float
+        In place of ``radius``: the radius in mm, or in pixels as manifests and `detect` give it.
 
     Returns
     -------
@@ -104,34 +117,99 @@ def mass_features(
     --------
     >>> rows, columns = np.mgrid[:200, :200]
     >>> dome = np.exp(-((rows - 100) ** 2 + (columns - 100) ** 2) / 900)
-    >>> features = mass_features(dome, x=100, y=100, radius=6, spacing=0.2)
+    >>> features = mass_features(dome, x=100, y=100, radius_mm=6, spacing=0.2)
     >>> features[["radius_mm", "convergence_rim"]].round(2).tolist()
     [6.0, 1.0]
     """
-    if any(np.ndim(value) for value in (x, y, radius)):
+    if any(np.ndim(value) for value in (x, y, radius, radius_mm, radius_px)):
         raise ValueError("x, y and radius must be one number each; mass_feature_table takes many.")
-    return mass_feature_table(image, x, y, radius, spacing).iloc[0].rename(None)
+    table = mass_feature_table(
+        image, x, y, radius, spacing, radius_mm=radius_mm, radius_px=radius_px
+    )
+    return table.iloc[0].rename(None)
 
 
 def mass_feature_table(
     image: ArrayLike,
     x: ArrayLike,
     y: ArrayLike,
-    radius: ArrayLike,
-    spacing: float | tuple[float, float],
+    radius: ArrayLike | None = None,
+    spacing: Spacing | None = None,
+    *,
+    radius_mm: ArrayLike | None = None,
+    radius_px: ArrayLike | None = None,
 ) -> pd.DataFrame:
     """`mass_features` for many spots of one image, a row each; the image is prepared once.
 
     Examples
     --------
-    >>> mass_feature_table(np.zeros((99, 99)), x=[20, 70], y=[50, 50], radius=4, spacing=0.2).shape
+    >>> mass_feature_table(np.zeros((99, 99)), x=[20, 70], y=50, radius_mm=4, spacing=0.2).shape
     (2, 50)
     """
-    image = as_picture(image)
-    spots = _checked_spots(x, y, radius, image)
-    pyramid = Pyramid(image, _checked_spacing(spacing))
+    pyramid, spots = _prepare(image, x, y, spacing, radius, radius_mm, radius_px)
     values = np.array([_describe(pyramid, *spot) for spot in spots], dtype=float)
     return pd.DataFrame(values.reshape(-1, len(MASS_FEATURES)), columns=list(MASS_FEATURES))
+
+
+def describe_marks(image: ArrayLike, marks: pd.DataFrame, spacing: Spacing) -> pd.DataFrame:
+    """The mass descriptors of the marks that `detect` put on one image, a row for each.
+
+    ``marks`` has ``x``, ``y`` and ``radius`` in pixels, and the result has its index. For many
+    images, give the marks to `extract_features` as its manifest.
+
+    Examples
+    --------
+    >>> marks = pd.DataFrame({"x": [20, 70], "y": [50, 50], "radius": [10, 20]})
+    >>> describe_marks(np.zeros((99, 99)), marks, spacing=0.2)["radius_mm"].tolist()
+    [2.0, 4.0]
+    """
+    if not (isinstance(marks, pd.DataFrame) and {"x", "y", "radius"} <= set(marks)):
+        raise ValueError("marks must be a table with x, y and radius. For one, use marks.head(1).")
+    if "image" in marks and marks["image"].nunique() > 1:
+        raise ValueError("These marks are on several images. Give them to extract_features.")
+    x, y, radius = marks["x"], marks["y"], marks["radius"]
+    return mass_feature_table(image, x, y, None, spacing, radius_px=radius).set_axis(marks.index)
+
+
+def mass_outline(
+    image: ArrayLike,
+    x: float,
+    y: float,
+    radius: float | None = None,
+    spacing: Spacing | None = None,
+    *,
+    radius_mm: float | None = None,
+    radius_px: float | None = None,
+) -> NDArray[np.bool_]:
+    """The outline that `mass_features` measures along, as a mask of the image's shape.
+
+    The parameters are those of `mass_features`. On each ray from the centre, the outline lies
+    between 0.3 and 1.5 times the given radius. On a flat region it is the given circle.
+
+    Examples
+    --------
+    >>> rows, columns = np.mgrid[:200, :200]
+    >>> oval = np.hypot(rows - 100, (columns - 90) / 1.3) < 25
+    >>> mask = mass_outline(oval * 1.0, x=90, y=100, radius_px=30, spacing=0.2)
+    >>> bool((mask & oval).sum() / (mask | oval).sum() > 0.9)
+    True
+    """
+    pyramid, spots = _prepare(image, x, y, spacing, radius, radius_mm, radius_px)
+    if len(spots) != 1:
+        raise ValueError("x, y and radius must be one number each.")
+    x, y, size = spots[0]
+    spot, mask = unroll(pyramid, x, y, size), np.zeros(np.shape(image), bool)
+    reach = size * (np.ones(N_RAYS) if spot is None else spot.outline)
+    down, across = (
+        (np.arange(count) - centre) * side
+        for count, centre, side in zip(mask.shape, (y, x), pyramid.spacing[::-1], strict=True)
+    )
+    rows, columns = np.abs(down) <= reach.max(), np.abs(across) <= reach.max()
+    offset = across[columns] + 1j * down[rows, None]
+    ray = np.angle(offset) / (2 * np.pi) * N_RAYS
+    edge = np.interp(ray, np.arange(N_RAYS), reach, period=N_RAYS)
+    mask[np.ix_(rows, columns)] = np.abs(offset) <= edge
+    return mask
 
 
 def _describe(pyramid: Pyramid, x: float, y: float, radius: float) -> list[float]:
@@ -144,25 +222,41 @@ def _describe(pyramid: Pyramid, x: float, y: float, radius: float) -> list[float
     return [values[name] for name in MASS_FEATURES]
 
 
-def _checked_spots(
-    x: ArrayLike, y: ArrayLike, radius: ArrayLike, image: NDArray[np.generic]
-) -> list[tuple[float, float, float]]:
-    columns = [np.asarray(values, dtype=float).ravel() for values in (x, y, radius)]
+def _prepare(
+    image: ArrayLike,
+    x: ArrayLike,
+    y: ArrayLike,
+    spacing: Spacing | None,
+    *radii: ArrayLike | None,
+) -> tuple[Pyramid, list[tuple[float, float, float]]]:
+    """The image's pyramid, and each spot's centre in pixels and radius in mm, all checked."""
+    picture, sides = as_picture(image), _checked_spacing(spacing)
+    (radius, _, radius_px), pixel = radii, np.sqrt(sides[0] * sides[1])
+    if len(given := [one for one in radii if one is not None]) != 1:
+        raise ValueError("Give the radius once: as radius_mm, or in pixels as radius_px.")
+    size = np.asarray(given[0], float) * (1 if radius_px is None else pixel)
+    columns = [np.asarray(values, dtype=float).ravel() for values in (x, y, size)]
     if len({len(column) for column in columns} - {1}) > 1:
         raise ValueError(f"x, y and radius differ in length: {[len(c) for c in columns]}.")
-    spots = list(zip(*(column.tolist() for column in np.broadcast_arrays(*columns)), strict=True))
+    across, down, sizes = np.broadcast_arrays(*columns)
+    check_centre(picture, across, down)
     low, high = RADIUS_LIMITS_MM
-    for across, down, size in spots:
-        check_centre(image, across, down)
-        if not low <= size <= high:
-            raise ValueError(
-                f"A radius of {size:g} mm is not between {low:g} and {high:g} mm. "
-                "Check the radius and the pixel spacing."
-            )
-    return spots
+    if len(odd := sizes[~((low <= sizes) & (sizes <= high))]):
+        raise ValueError(
+            f"A radius of {odd[0]:g} mm is not between {low:g} and {high:g} mm. "
+            "Check the radius and the pixel spacing."
+        )
+    if radius is not None and (sizes * pixel >= _LEAST_MARK_MM).any():
+        warnings.warn(
+            f"A radius of {sizes.max():g} is read as mm, but marks and manifests give pixels. "
+            "Say which you mean, with radius_mm or radius_px, or call describe_marks.",
+            stacklevel=3,
+        )
+    spots = zip(across.tolist(), down.tolist(), sizes.tolist(), strict=True)
+    return Pyramid(picture, sides), list(spots)
 
 
-def _checked_spacing(spacing: float | tuple[float, float]) -> tuple[float, float]:
+def _checked_spacing(spacing: Spacing | None) -> tuple[float, float]:
     sides = np.asarray(spacing, dtype=float).ravel()
     low, high = SPACING_LIMITS_MM
     if len(sides) not in (1, 2) or not np.all((low <= sides) & (sides <= high)):

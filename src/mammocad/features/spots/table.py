@@ -56,8 +56,8 @@ def quick_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame
 
 def close_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame:
     """The costly columns of ``candidate_table``: the mass descriptors."""
-    x, y, radius = (candidates[name] for name in ("x", "y", "radius"))
-    table = mass_feature_table(film.pixels, x, y, radius * _DRAWN_RADIUS, PIXEL_MM)
+    x, y, radius = candidates["x"], candidates["y"], candidates["radius"] * _DRAWN_RADIUS
+    table = mass_feature_table(film.pixels, x, y, spacing=PIXEL_MM, radius_mm=radius)
     table = table.drop(columns="radius_mm").add_prefix("mass_").astype(np.float32)
     return table.set_axis(candidates.index)
 
