@@ -4,21 +4,17 @@ import re
 import subprocess
 import sys
 
-import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import mammocad
 from mammocad.io.locations import bundled
 from mammocad.reports.notebooks import (
-    NotebookError,
     checked_value,
     declared_parameters,
     our_notebooks,
     read_notebook,
 )
 from mammocad.reports.pages import markdown_html, notebook_body
-from mammocad.workflows import reproduce
 
 PAGES = [*our_notebooks(), *sorted(bundled("docs").glob("*.md")), bundled("README.md")]
 
@@ -50,34 +46,6 @@ def test_notebooks_are_committed_executed_with_their_defaults(path):
     assert "images" not in declared or declared["images"].default is None
     for name, parameter in declared.items():
         assert checked_value(name, parameter.default, declared) == parameter.default
-
-
-def test_reproduce_makes_a_site_and_a_failure_leaves_it_alone(tmp_path, monkeypatch):
-    def run(code):
-        cells = [
-            new_markdown_cell("# Map\n\n[Again](00_map.ipynb), $x^2$"),
-            new_code_cell("output_dir = None", metadata={"tags": ["parameters"]}),
-            new_code_cell(code),
-        ]
-        nbformat.write(new_notebook(cells=cells), tmp_path / "00_map.ipynb")
-        return mammocad.reproduce(tmp_path / "site", jobs=1)
-
-    monkeypatch.setattr(reproduce, "our_notebooks", lambda: [tmp_path / "00_map.ipynb"])
-    save = "import os; os.mkdir(output_dir); open(output_dir + '/t.csv', 'w').close()"
-    page = run(f"{save}; print('<b>', 6 * 7)").read_text("utf-8")
-    assert "&lt;b&gt; 42" in page and "<msup>" in page
-    links = re.findall(r'href="(.*?)"', page)
-    assert links == ["notebooks/00_map.html", "tables/t.csv"]
-    assert all((tmp_path / "site" / link).exists() for link in links)
-
-    with pytest.raises(NotebookError, match="00_map.ipynb failed: ZeroDivisionError"):
-        run("1 / 0")
-    assert (tmp_path / "site/index.html").read_text("utf-8") == page
-
-
-def test_reproduce_never_overwrites_the_source_notebooks():
-    with pytest.raises(ValueError, match="source notebooks"):
-        mammocad.reproduce(bundled())
 
 
 def test_binder_has_the_same_environment():

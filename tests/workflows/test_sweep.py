@@ -162,3 +162,51 @@ def test_a_sweep_of_format_1_opens_and_can_be_run_again(tmp_path):
     again = sweep(stored / "toy.ipynb", {"size": 4}, stored / "out", jobs=1)
     assert again["score"].tolist() == [0.25]
     assert all((stored / "out/points" / point / "summary.csv").exists() for point in old["point"])
+
+
+def toy(folder, parameters, work):
+    cells = [
+        new_code_cell(f"{parameters}\noutput_dir = None", metadata={"tags": ["parameters"]}),
+        new_code_cell(f"{work}\nopen(output_dir + '/summary.csv', 'w').write(str(summary))"),
+    ]
+    nbformat.write(new_notebook(cells=cells), folder / "toy.ipynb")
+    return folder / "toy.ipynb"
+
+
+def test_a_point_is_redone_when_anything_that_it_depends_on_changes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("films.csv").write_text("image\na.pgm")
+    Path("helper.py").write_text("n = 1")
+    for name in ("a.pgm", "listed.txt", "unnamed.txt"):
+        Path(name).write_text("1")
+    # getsize opens nothing, as when a worker or a compiled library does the reading.
+    work = """import os, helper
+sizes = [*map(os.path.getsize, ["a.pgm", *more]), len(open("unnamed.txt").read()), helper.n]
+summary = f"score\\n{sum(sizes)}"
+"""
+    notebook = toy(tmp_path, "table = 'films.csv'\nmore = ['listed.txt']", work)
+
+    def run():
+        table = sweep(notebook, {}, "out", jobs=1)
+        return table["score"][0], table.attrs["reused"]
+
+    assert [run(), run()] == [(4, 0), (4, 1)]
+    changes = {"a.pgm": "11", "listed.txt": "11", "unnamed.txt": "11", "helper.py": "n = 1 + 1"}
+    for score, (name, text) in enumerate(changes.items(), 5):
+        Path(name).write_text(text)
+        assert run() == (score, 0)
+
+
+def test_an_empty_summary_fails_its_point_alone(tmp_path):
+    notebook = toy(tmp_path, "summary = ''", "")
+    table = sweep(notebook, {"summary": ["", "score\n1"]}, tmp_path / "out", jobs=1)
+    assert table["status"].tolist() == ["failed", "ok"] and "summary.csv" in table["error"][0]
+    assert load_result("sweep", tmp_path / "out")["score"][1] == 1
+
+
+@pytest.mark.parametrize("name", ["sweep.csv", "sweep.json", "sweep.png"])
+def test_a_users_own_file_is_not_replaced(notebook, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(FileExistsError, match=name):
+        sweep(notebook, {"size": 1}, tmp_path)
+    assert (tmp_path / name).read_text() == "mine" and not runs(tmp_path)

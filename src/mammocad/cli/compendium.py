@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import mammocad
-from mammocad.cli.options import Jobs, OutputFolder, Scheduler
+from mammocad.cli.options import Jobs, OutputFolder, Scheduler, say
 
 commands = typer.Typer()
 
@@ -34,6 +34,8 @@ def sweep(
 ) -> None:
     """Run a notebook at each point of a grid, and gather sweep.csv."""
     points = mammocad.sweep(notebook, grid, output, jobs=jobs, scheduler=scheduler)
+    if reused := points.attrs["reused"]:
+        say(f"{reused} point(s) were reused from an earlier run, as nothing they read has changed.")
     points = points.drop_duplicates("point")
     failed = points[points["status"] == "failed"]
     for point in failed.itertuples():

@@ -2,8 +2,8 @@
 
 import ast
 import difflib
+import os
 import re
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +16,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from papermill.translators import PythonTranslator
 
-from mammocad.io.locations import bundled
+from mammocad.io.locations import bundled, cache_folder
 from mammocad.io.output import whole_file
 
 
@@ -36,6 +36,11 @@ class _ThisPython(AsyncKernelManager):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        """Figures come out as inline PNGs, whatever the user's backend and IPython profile say."""
+        own = {"MPLBACKEND": "inline", "IPYTHONDIR": str(cache_folder("ipython"))}
+        await super().start_kernel(**options, env=os.environ | own)
 
 
 def our_notebooks() -> list[Path]:
@@ -118,9 +123,14 @@ def run_notebook(
     notebook: str | Path | nbformat.NotebookNode,
     parameters: Mapping[str, Any],
     output: str | Path,
-    progress: bool = False,
+    *,
+    folder: Path | None = None,
+    prelude: str = "pass",
 ) -> None:
-    """Run a notebook in this Python and write it to ``output``, also if a cell fails."""
+    """Run a notebook in this Python and write it to ``output``, also if a cell fails.
+
+    The kernel starts in ``folder``, by default the current one, and runs ``prelude`` first.
+    """
     node = notebook if isinstance(notebook, nbformat.NotebookNode) else read_notebook(notebook)
     declared = declared_parameters(node)
     values = {name: checked_value(name, value, declared) for name, value in parameters.items()}
@@ -129,8 +139,7 @@ def run_notebook(
         node, None, values, kernel_name="python3", language="python", prepare_only=True
     )
     arguments = ["--log-level=CRITICAL", "--HistoryManager.enabled=False"]
-    if progress:
-        arguments.append("--IPKernelApp.code_to_run=%env MAMMOCAD_PROGRESS=1")
+    arguments.append(f"--IPKernelApp.code_to_run={prelude}")
     try:
         node = papermill.engines.papermill_engines.execute_notebook_with_engine(
             None,
@@ -139,7 +148,7 @@ def run_notebook(
             kernel_manager_class=_ThisPython,
             extra_arguments=arguments,
             progress_bar=False,
-            stderr_file=sys.stderr if progress else None,
+            resources={"metadata": {"path": folder}},
         )
     except DeadKernelError:
         raise NotebookError("The notebook's kernel died, perhaps for lack of memory.") from None

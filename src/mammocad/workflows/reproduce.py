@@ -1,11 +1,10 @@
 """Run every notebook, and make a small site of the results."""
 
-import shutil
-import tempfile
+from functools import partial
 from pathlib import Path
 
 from mammocad.io.locations import bundled
-from mammocad.io.output import whole_file
+from mammocad.io.output import output_folder
 from mammocad.jobs import run_tasks
 from mammocad.reports.notebooks import (
     NotebookError,
@@ -14,10 +13,15 @@ from mammocad.reports.notebooks import (
     read_notebook,
     run_notebook,
 )
-from mammocad.reports.pages import markdown_html, notebook_body, page
+from mammocad.reports.site import write_site
+from mammocad.workflows.reference import reference_body
+
+_FILES = ("index.html", "notebooks/*", "docs/*", "tables/*")
 
 
-def reproduce(output: str | Path, images: str | Path | None = None, *, jobs: int = -1) -> Path:
+def reproduce(
+    output: str | Path, images: str | Path | None = None, *, jobs: int | None = -1
+) -> Path:
     """Run the notebooks, and return the path of ``index.html``.
 
     ``output`` gets ``notebooks/`` (executed, and as pages), ``tables/`` and ``docs/``. They are
@@ -34,25 +38,21 @@ def reproduce(output: str | Path, images: str | Path | None = None, *, jobs: int
     output = Path(output)
     if (output / "notebooks").resolve() == bundled("notebooks").resolve():
         raise ValueError(f"{output} holds the source notebooks. Choose another output folder.")
-    output.mkdir(parents=True, exist_ok=True)
-    if images is not None:
-        _compute_tables(images, jobs)
-    with tempfile.TemporaryDirectory() as scratch:
-        site = Path(scratch)
+    with output_folder(output, "reproduce", _FILES) as site:
+        if images is not None:
+            _compute_tables(images, jobs)
+        (site / "notebooks").mkdir()
+        run = partial(_run, images=images, site=site)
+        overview, *others = our_notebooks()
         # The experiments take longest, so they start first.
-        paths = sorted(our_notebooks(), key=lambda path: path.name[:2] not in {"08", "09", "12"})
-        tasks = [(path, images, site) for path in paths]
-        list(
-            run_tasks(_run, tasks, jobs=jobs, progress="Notebooks", total=len(tasks), ordered=False)
-        )
-        _write_pages(site)
-        for path in filter(Path.is_file, site.rglob("*")):
-            with whole_file(output / path.relative_to(site)) as target:
-                shutil.copyfile(path, target)
+        others.sort(key=lambda path: path.name[:2] not in {"08", "09", "10", "12"})
+        list(run_tasks(run, others, jobs=jobs, progress="Notebooks", ordered=False))
+        run(overview)  # last, since it shows what the others found
+        write_site(site, reference_body())
     return output / "index.html"
 
 
-def _compute_tables(images: str | Path, jobs: int) -> None:
+def _compute_tables(images: str | Path, jobs: int | None) -> None:
     """Fill the cache on all cores, so that notebooks running side by side do not each do it."""
     from mammocad.workflows.tables import study_table
 
@@ -60,27 +60,11 @@ def _compute_tables(images: str | Path, jobs: int) -> None:
         study_table(name, images, jobs=jobs)
 
 
-def _run(task: tuple[Path, str | Path | None, Path]) -> None:
-    path, images, site = task
-    notebook = read_notebook(path)
-    given = {"images": images, "output_dir": site / "tables"}
+def _run(path: Path, images: str | Path | None, site: Path) -> None:
+    notebook, folder = read_notebook(path), site / "notebooks"
+    given = {"images": images, "output_dir": "../tables", "results": "../tables"}
     parameters = {name: given[name] for name in given.keys() & declared_parameters(notebook)}
     try:
-        run_notebook(notebook, parameters, site / "notebooks" / path.name)
+        run_notebook(notebook, parameters, folder / path.name, folder=folder)
     except NotebookError as error:
         raise NotebookError(f"{path.name} failed: {error}") from None
-
-
-def _write_pages(site: Path) -> None:
-    home = '<nav><a href="../index.html">mammocad</a></nav>'
-    notebooks = sorted(site.glob("notebooks/*.ipynb"))
-    bodies = {path.with_suffix(".html"): home + notebook_body(path) for path in notebooks}
-    shutil.copytree(bundled("docs"), site / "docs", copy_function=shutil.copyfile)
-    for path in site.glob("docs/*.md"):
-        bodies[path.with_suffix(".html")] = home + markdown_html(path.read_text(encoding="utf-8"))
-    tables = [f"[{path.stem}](tables/{path.name})" for path in sorted(site.glob("tables/*.csv"))]
-    overview = notebook_body(notebooks[0], hide_code=True, folder="notebooks")
-    listing = markdown_html("## Result tables of this run\n\n" + ", ".join(tables))
-    bodies[site / "index.html"] = overview + listing
-    for path, body in bodies.items():
-        path.write_text(page(body), encoding="utf-8")
