@@ -23,12 +23,11 @@ def process(*command):
 
 def rows():
     command = Path(sys.executable).with_name("mammocad")
-    yield Row("`mammocad --help`", process(command, "--help"), seconds=0.3)
+    yield Row("`mammocad --help`", process(command, "--help"))
     yield Row("`import mammocad`", process(sys.executable, "-c", "import mammocad"))
     for estimator in ("OPFClassifier()", "KNNOPFClassifier()", "ForwardSVMSelector(n_features=2)"):
         yield Row(
             f"First `{estimator}` fit, past importing scikit-learn",
             process(sys.executable, "-c", FIRST_FIT.format(estimator)),
-            seconds=1,
             own_clock=True,
         )

@@ -30,6 +30,8 @@ _MODULE_OF = {
     "haralick": "features.texture",
     "mass_feature_table": "features.mass",
     "mass_features": "features.mass",
+    "mass_outline": "features.mass",
+    "describe_marks": "features.mass",
     # selection
     "ForwardSVMSelector": "selection.forward",
     "GaussianOverlapSelector": "selection.overlap",
