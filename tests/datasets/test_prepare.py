@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mammocad import read_table
 from mammocad.datasets.table import prepare
 from mammocad.datasets.table.prepare import prepare_table
 from mammocad.evaluation.plan import plan_study
@@ -31,7 +32,6 @@ SHUFFLED = np.random.default_rng(1).permutation(N)
     [
         ("a", np.arange(N) * 7 + 1000, "an identifier"),
         ("a", SHUFFLED + 500, "an identifier"),
-        ("a", np.arange(N) // 2 + 1, "an identifier"),
         ("LesionID", SHUFFLED**2, "an identifier"),
         ("abnormality id", SHUFFLED % 4, "an identifier"),
         ("Record No.", SHUFFLED**2, "an identifier"),
@@ -40,9 +40,16 @@ SHUFFLED = np.random.default_rng(1).permutation(N)
         ("a", np.where(SICK, 4 + SHUFFLED % 2, 1 + SHUFFLED % 2), "restates the label"),
         ("a", np.where(SHUFFLED < 9, np.nan, SICK), "restates the label"),
         ("a", np.where(SICK, SHUFFLED / 7, np.nan), "filled in for some classes only"),
-        ("a", np.where(SHUFFLED % 2, "left", "right"), "text or dates"),
-        ("a", pd.date_range("2020-01-01", periods=N), "text or dates"),
-        ("a", [f"0{day % 9 + 1}.02.2020" for day in range(N)], "text or dates"),
+        ("a", [f"seen by {chr(65 + n % 26)}{chr(97 + n // 26)}" for n in range(N)], "free text"),
+        ("histology", np.where(SICK, "ductal", np.where(SHUFFLED % 2, "fat", "cyst")), "restates"),
+        ("subtype", np.where(SICK, np.where(SHUFFLED % 2, "A", "B"), None), "filled in for some"),
+        ("diagnostics_Image-original_Mean", SHUFFLED / 7, "describes the file"),
+        ("general_info_VoxelNum", SHUFFLED**2, "describes the file"),
+        ("PixelSpacing", SHUFFLED % 3 / 7, "describes the file"),
+        ("Split", np.where(SHUFFLED % 2, "train", "test"), "describes the file"),
+        ("site_id", np.where(SHUFFLED % 2, "A", "B"), "an identifier"),
+        ("a", pd.date_range("2020-01-01", periods=N), "free text or dates"),
+        ("a", [f"0{day % 9 + 1}.02.2020" for day in range(N)], "free text or dates"),
         ("a", 3.5, "the same in every row"),
         ("a", np.nan, "empty"),
         ("Meta_radius", SHUFFLED / 7, "a meta_ column"),
@@ -138,6 +145,46 @@ def test_copied_rows_cannot_be_on_both_sides():
     assert "alike by chance" in coarse.cautions[1]
 
 
+@pytest.mark.parametrize("nothing", [np.nan, 0])
+def test_rows_with_no_finding_are_no_copies(nothing):
+    rng = np.random.default_rng(0)
+    measured = pd.DataFrame(rng.normal(size=(N, 30))).add_prefix("f")
+    measured[SHUFFLED < 36] = nothing
+    rows = measured.assign(density=SHUFFLED % 4, label=SICK, patient=np.arange(N))
+    assert len(prepare_table(rows).X) == N
+
+
+def test_text_categories_are_features():
+    shape = np.array(["Round", "round ", "oval", "NA", "Round", "lobular"])[SHUFFLED % 6]
+    data = prepare_table(table(shape=shape, birads=np.array(["2", "3", "4a", "5"])[SHUFFLED % 4]))
+    assert data.categories == ["shape", "birads"]
+    assert data.X["shape"].value_counts().to_dict() == {"Round": 30, "oval": 10, "lobular": 10}
+    assert data.columns.set_index("column").missing["shape"] == 10
+
+
+def test_clinical_columns_on_request():
+    clinical = {"meta_age": 40 + SHUFFLED % 31, "meta_side": np.where(SHUFFLED % 2, "L", "R")}
+    others = {"meta_x": SHUFFLED / 7, "meta_MRN": SHUFFLED // 2, "meta_pathology": SICK * 3}
+    rows = table(**clinical, **others, meta_split=SHUFFLED % 2, image=SHUFFLED)
+    assert list(prepare_table(rows).X) == ["size", "contrast"]
+    assert list(prepare_table(rows, include="meta_*").X) == ["size", "contrast", *clinical]
+    assert list(prepare_table(rows, include="meta_*", exclude="*").X) == [*clinical]
+    assert list(prepare_table(rows, include="meta_*", exclude=["*", "age"]).X) == ["meta_side"]
+    assert list(prepare_table(rows, include="side", exclude="CON*").X) == ["size", "meta_side"]
+    with pytest.raises(ValueError, match="'meta_MRN' names patients"):
+        prepare_table(rows, include="mrn")
+
+
+def test_a_missing_label_is_missing_for_the_reader_and_the_study_alike(tmp_path):
+    rows = table()
+    rows.loc[:5, "label"] = ["NA", "n/a", "?", "NULL", "none", "-"]
+    rows.to_csv(tmp_path / "t.csv", index=False)
+    known = read_table(tmp_path / "t.csv").label.dropna().index.tolist()
+    assert known == list(range(4, N))
+    for source in (rows, tmp_path / "t.csv"):
+        assert prepare_table(source).y.index.tolist() == known
+
+
 def test_labels_that_differ_in_case_or_spaces_are_one():
     rows = table().rename(columns={"label": "Finding"}).replace("normal", "no mass")
     rows.loc[[0, 1], "Finding"] = [" MASS", "No\u00a0 mass "]
@@ -163,7 +210,7 @@ def test_the_positive_class_is_stated_and_can_be_chosen(sick, well, asked, posit
     assert f"The positive class is {positive!r}" in report.what_was_read(data)[-1]
 
 
-@pytest.mark.parametrize("name", ["PATIENT", "patient_id", "PatientID", "Subject No.", "case_id"])
+@pytest.mark.parametrize("name", ["PATIENT", "patient_id", "PatientID", "Subject No.", "meta_MRN"])
 def test_patients_are_found_unasked(name):
     data = prepare_table(table(**{name: [f"{'pP'[n % 2]}{n // 2} " for n in range(N)]}))
     assert (data.group, data.groups.nunique(), data.cautions) == (name, N // 2, [])
@@ -193,7 +240,8 @@ def test_doubt_about_patients_is_stated(columns, group, caution):
         (table(), {"positive": "cancer"}, "no class 'cancer'.*'mass', 'normal'"),
         (table(label="mass"), {}, "two classes or more.*only 'mass'"),
         (table(label=None), {}, "label column 'label' is empty"),
-        (table(size="big", contrast=1), {}, "no column can serve as a feature.*'size': text"),
+        (table(size="big", contrast=1), {}, "no column can serve as a feature.*'size': the same"),
+        (table(depth=[f"{n} mm" for n in SHUFFLED]), {}, "'depth' has units in its cells"),
         (table().head(0), {}, "no rows"),
         (table(image="a.png").rename(columns={"size": "x", "contrast": "y"}), {}, "features` on"),
     ],
@@ -222,7 +270,10 @@ def test_column_order_and_letter_case_change_nothing(order, case):
     rows = table(patient=SHUFFLED // 2, entry=np.arange(N))
     data = prepare_table(rows.iloc[:, list(order)].rename(columns=case))
     assert data.X.rename(columns=str.lower).sort_index(axis=1).equals(rows[["contrast", "size"]])
-    assert (data.y.tolist(), data.groups.tolist()) == (rows.label.tolist(), rows.patient.tolist())
+    assert (data.y.tolist(), data.groups.tolist()) == (
+        rows.label.tolist(),
+        pd.factorize(rows.patient)[0].tolist(),
+    )
 
 
 def test_the_uci_table_has_no_header_and_its_label_last(shared):
@@ -235,7 +286,8 @@ def test_the_uci_table_has_no_header_and_its_label_last(shared):
 
 def test_the_cbis_table_is_grouped_by_its_patient_id(shared):
     data = prepare_table(shared / "data/tables/mass_case_description_train_set.csv", "pathology")
-    assert list(data.X) == ["breast_density", "assessment", "subtlety"]
+    assert list(data.X.select_dtypes(float)) == ["breast_density", "assessment", "subtlety"]
+    assert data.categories == ["left or right breast", "image view", "mass shape", "mass margins"]
     assert (len(data.X), data.groups.nunique(), data.y.nunique()) == (1318, 691, 3)
 
 

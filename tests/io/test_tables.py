@@ -91,6 +91,22 @@ def test_workbook_with_a_notes_sheet_and_a_title(tmp_path):
         read_table(tmp_path / "t.xlsx", sheet="Other")
 
 
+def test_merged_cells_hold_for_each_of_their_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Our study"], ["patient", "size"], ["A", 1], [None, 2], ["B", 3], [None, 4]]:
+        book.active.append([None, *row])
+    for merged in ("B1:C1", "B3:B4", "B5:B6"):
+        book.active.merge_cells(merged)
+    book.save(tmp_path / "t.xlsx")
+    expected = {"patient": ["A", "A", "B", "B"], "size": [1, 2, 3, 4]}
+    assert read_table(tmp_path / "t.xlsx").to_dict("list") == expected
+
+
+def test_old_excel_files_are_read(shared):
+    table = read_table(shared / "data/layouts/inbreast/INbreast.xls")
+    assert (table["File Name"].count(), table["Mass"].eq("X").sum()) == (410, 108)
+
+
 def test_a_far_off_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1000000"] = 1

@@ -50,13 +50,26 @@ _IMAGE = r"(image|img|film|file|mammogram|dicom|sop)"
 _IDENTIFIERS = {
     PATIENT: rf"(^|_)(({_PERSON}|pt)_?({_ID}|{_NAME})|({_ID}|{_NAME})_(of_|d[eou]l?_)?{_PERSON}|"
     rf"mrn|pid|empi|ssn|pseudonym|(nhs|chart|medical_record|hospital)_?(no|number)|"
-    rf"(sur|(first|last|full|family|given)_?|nach|vor)name)(_|\d|$)"
+    rf"(sur|(last|full|family)_?|nach)name)(_|\d|$)"
     rf"|^({_DISGUISED}_)?{_PERSON}(_{_DISGUISED})?$",
     EXAM: rf"(^|_)({_EXAM}_?(instance_?)?{_ID}|accession)(_|\d|$)|^(case|study|exam)$",
     IMAGE: rf"^{_IMAGE}$|(^|_){_IMAGE}_?(instance_?|file_?)?({_ID}|{_NAME}|path|file)$|^path$",
-    OTHER: rf"(^|_)(u?u?id|identifier)(_|\d|$)|^(|{_ID}|{_NAME}|idx|unnamed_\d+|level_0)$"
+    OTHER: rf"(^|_)(u?u?id|identifier|(first|given|vor)_?name)(_|\d|$)"
+    rf"|^(|{_ID}|{_NAME}|idx|unnamed_\d+|level_0)$"
     rf"|^(record|row|sample|serial|lesion|roi)(_?{_ID})?$",
 }
+_GEOMETRY = r"([xy]_?(min|max|\d)?|radius|width|height)"
+_BOOKKEEPING = (  # the first are the prefixes of pyradiomics, LIFEx and MIRP
+    r"^(diagnostics|general_info|info|params|check|img_data|image_(voxel|settings|mask))_"
+    r"|^((pixel|voxel)_?(spacing|size)|spacing)(_[xyz])?(_mm)?$"
+    r"|^((cv|data|train_test)_)?(split|fold|set|subset|partition|is_train|is_test)$|^(mask|path)$"
+)
+_IMPERSONAL = (
+    rf"^{_GEOMETRY}$|(^|_)(site|cent(re|er)|hospital_id|machine|scanner|device|reader|"
+    r"radiologist|batch|category|class|(first|given|vor)_?name|age|alter|edad|idade|years?|"
+    r"months?|days?|size|area|perimeter|diameter|volume|thickness|weight|count|score|[mc]m|"
+    r"stage|icd\d*|zip|post_?code|mean|median|min(imum)?|max(imum)?|range|percentile)(_|$)"
+)
 
 
 def diagnoses(labels: Iterable[Any]) -> dict[Any, str | None]:
@@ -116,8 +129,23 @@ def identifies(name: object) -> str | None:
     >>> [identifies(name) for name in ("anonPatientID", "meta_study_id", "ID1", "patient age")]
     ['patient', 'exam', 'other', None]
     """
-    words = _words(name).removeprefix("meta_")
+    words = _column_words(name)
     return next((kind for kind, names in _IDENTIFIERS.items() if re.search(names, words)), None)
+
+
+def is_impersonal(name: object) -> bool:
+    """Whether a name says that different patients share its values, as a site's or an age's."""
+    return bool(re.search(_IMPERSONAL, _column_words(name)))
+
+
+def is_bookkeeping(name: object) -> bool:
+    """Whether a column is about the file, the scanner or the split, and measures no tissue."""
+    return bool(re.search(_BOOKKEEPING, _column_words(name)))
+
+
+def is_geometry(name: object) -> bool:
+    """Whether a column says where an ROI is."""
+    return bool(re.fullmatch(_GEOMETRY, _column_words(name)))
 
 
 def id_keys(ids: pd.Series) -> pd.Series:
@@ -148,6 +176,10 @@ def _words(name: object) -> str:
     """A name as lower-case words with underscores between: NoCancer is no_cancer."""
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _plain(str(name)))
     return "_".join(re.findall(r"[^\W_]+|#", text.casefold()))
+
+
+def _column_words(name: object) -> str:
+    return _words(name).removeprefix("meta_")
 
 
 def _alarms(labels: Iterable[Any]) -> dict[Any, int]:

@@ -139,16 +139,20 @@ def _as_text(cells: pd.Series) -> pd.Series:
     return cells.map(texts).astype("str" if texts else float)
 
 
+def spelling_key(value: object) -> str:
+    """Text without its case, extra spaces, Unicode form or final stop."""
+    return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split()).removesuffix(".")
+
+
 def unify_spelling(values: pd.Series, notes: list[str]) -> pd.Series:
-    """Give texts that differ only in case, spaces, Unicode form or a final stop one spelling."""
+    """Give all texts of one `spelling_key` their commonest spelling."""
     if pd.api.types.is_numeric_dtype(values):
         return values
     usual: dict[str, Any] = {}
     changes = {}
     for value in values.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
-        key = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
-        if usual.setdefault(key.removesuffix("."), value) != value:
-            changes[value] = usual[key.removesuffix(".")]
+        if (first := usual.setdefault(spelling_key(value), value)) != value:
+            changes[value] = first
     if not changes:
         return values
     merged = ", ".join(f"{old!r} as {new!r}" for old, new in list(changes.items())[:5])

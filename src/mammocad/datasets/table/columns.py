@@ -1,23 +1,23 @@
 """The columns of a user's table: finding one by name, and judging whether it is a feature."""
 
 import difflib
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from mammocad.arrays import Floats
-from mammocad.datasets.manifest import GEOMETRY
-from mammocad.datasets.vocabulary import identifies
+from mammocad.arrays import Floats, Ints
+from mammocad.datasets.table.clues import DATE, QUANTITY, most_match
+from mammocad.datasets.vocabulary import identifies, is_bookkeeping, is_geometry
 from mammocad.io.tables import name_key
-from mammocad.io.values import Column
-
-Codes = NDArray[np.intp]
+from mammocad.io.values import Column, is_missing, spelling_key, unify_spelling
 
 LARGEST = 1e30  # forests work in float32, and scalers square their input
-EMPTY, CONSTANT = "empty", "the same in every row"
+MAX_LEVELS = 50
+EMPTY, CONSTANT, IDENTIFIER = "empty", "the same in every row", "an identifier"
 
 _YES_NO = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
@@ -53,80 +53,64 @@ def find_column(names: Sequence[str], wanted: str, option: str) -> str:
     )
 
 
+class Choice:
+    """The columns that a user excluded, ``forced`` by name, or ``offered`` by a pattern.
+
+    A name outranks a pattern, and otherwise an excluded name or an included pattern wins.
+    """
+
+    def __init__(self, names: list[str], exclude: Sequence[str], include: Sequence[str]) -> None:
+        self.first = names[0] if names else None
+        named, matched = _found(names, exclude, "exclude")
+        forced, self.offered = _found(names, include, "include")
+        self.forced = forced - named
+        self.excluded = named | (matched - forced - self.offered)
+
+
+def _found(names: list[str], wanted: Sequence[str], option: str) -> tuple[set[str], set[str]]:
+    """The columns that are named, and those that a pattern with * matches."""
+    named, matched = set(), set()
+    for text in [wanted] if isinstance(wanted, str) else map(str, wanted):
+        pattern = name_key(text) if "*" in text and text not in names else None
+        if alike := [name for name in names if pattern and fnmatchcase(name_key(name), pattern)]:
+            matched.update(alike)
+        else:
+            named.add(find_column(names, text, option))
+    return named, matched
+
+
 def choose_features(
-    frame: pd.DataFrame,
-    y: pd.Series,
-    groups: pd.Series | None,
-    excluded: set[str],
-    included: set[str],
-    first: str,
-    notes: list[str],
-) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
-    """The features, the reason for leaving out each other column, and cautions."""
+    frame: pd.DataFrame, y: pd.Series, choice: Choice, ids: Collection[str], notes: list[str]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The features, and the reason for leaving out each other column."""
     labels = pd.factorize(y)[0]
     features, reasons, infinite = {}, {}, []
     for name, column in frame.items():
-        if name in excluded:
-            reasons[name] = "excluded on request"
-            continue
-        if name not in included and name_key(name).startswith("meta_"):
-            reasons[name] = "a meta_ column, which describes the row"
+        forced = name in choice.forced
+        if not forced and (reason := _objection_to_name(name, choice, ids)):
+            reasons[name] = reason
             continue
         values, strays = as_numbers(column)
+        feature: Any = values
         if len(strays):
-            is_id = identifies(name)
-            if name in included or (not is_id and np.sum(~np.isnan(values)) >= len(strays)):
-                raise ValueError(f"{stray_cell(name, strays)}, or give the column to `exclude=`.")
-            reasons[name] = "an identifier" if is_id else "text or dates"
-            continue
-        if (too_large := np.abs(values) > LARGEST).any():
-            values = np.where(too_large, np.nan, values)
+            if reason := _objection_to_text(name, column, values, strays, forced):
+                reasons[name] = reason
+                continue
+            feature = as_category(column)
+            values = np.where(feature.isna(), np.nan, feature.cat.codes)
+        elif (too_large := np.abs(values) > LARGEST).any():
+            feature = values = np.where(too_large, np.nan, values)
             infinite.append(name)
-        if reason := _objection(name, values, labels, name in included, name == first):
+        if reason := _objection(values, labels, forced, is_text=bool(len(strays))):
             reasons[name] = reason
+        elif not (forced or len(strays)) and _counts_rows(name, values, name == choice.first):
+            reasons[name] = IDENTIFIER
         else:
-            features[name] = values
+            features[name] = feature
     if infinite:
         notes.append(f"Infinite values (past 1e30) count as missing, in {listed(infinite)}.")
-    _check_features(list(features), reasons)
-
-    patients = None if groups is None else pd.factorize(groups)[0]
-    unchecked = [name for name in features if name not in included]
-    cautions = []
-    if ids := [name for name in unchecked if _could_be_id(features[name], patients)]:
-        cautions.append(
-            f"Used as features, but with a different whole number for every row or patient, as "
-            f"identifiers have: {listed(ids)}. If they are identifiers, give them to `exclude=`."
-        )
-    if perfect := [name for name in features if _separates(features[name], labels)]:
-        cautions.append(
-            f"Used as features, though each alone separates the classes perfectly: "
-            f"{listed(perfect)}. If they were derived from the label, give them to `exclude=`."
-        )
-    return pd.DataFrame(features, frame.index), reasons, cautions
-
-
-def _objection(
-    name: str, values: Floats, labels: Codes, forced: bool, is_first: bool
-) -> str | None:
-    gaps = np.isnan(values)
-    if gaps.all():
-        return EMPTY
-    if np.ptp(values[~gaps]) < 1 / LARGEST:
-        return CONSTANT
-    if forced:
-        return None
-    if _restates(values, labels):
-        return "restates the label"
-    if _looks_like_id(name, values, is_first):
-        return "an identifier"
-    if gaps.any() and _restates(gaps.astype(float), labels):
-        return "filled in for some classes only, which gives the label away"
-    return None
-
-
-def _check_features(features: list[str], reasons: dict[str, str]) -> None:
-    if "image" in reasons and all(name_key(name) in GEOMETRY for name in features):
+    measured = (n for n in features if frame[n].dtype.kind in "iuf" and frame[n].nunique() > 2)
+    if "image" in frame and all(map(is_geometry, measured)) and not choice.forced | choice.offered:
         raise ValueError(
             "images are listed but not measured. Run `mammocad features` on it first, and study "
             "the table that it writes."
@@ -134,6 +118,93 @@ def _check_features(features: list[str], reasons: dict[str, str]) -> None:
     if not features:
         why = "; ".join(f"{name!r}: {reason}" for name, reason in list(reasons.items())[:12])
         raise ValueError(f"no column can serve as a feature. {why}".strip())
+    return pd.DataFrame(features, frame.index), reasons
+
+
+def feature_cautions(
+    X: pd.DataFrame, y: pd.Series, groups: pd.Series | None, forced: Collection[str]
+) -> list[str]:
+    """Which features are used although they may give the answer away."""
+    numbers = X.select_dtypes("number")
+    values = dict(zip(numbers.columns, numbers.to_numpy().T, strict=True))
+    labels, patients = pd.factorize(y)[0], None if groups is None else pd.factorize(groups)[0]
+    cautions = []
+    if ids := [n for n in values if n not in forced and _could_be_id(values[n], patients)]:
+        cautions.append(
+            f"Used as features, but with a different whole number for every row or patient, as "
+            f"identifiers have: {listed(ids)}. If they are identifiers, give them to `exclude=`."
+        )
+    if perfect := [name for name in values if _separates(values[name], labels)]:
+        cautions.append(
+            f"Used as features, though each alone separates the classes perfectly: "
+            f"{listed(perfect)}. If they were derived from the label, give them to `exclude=`."
+        )
+    return cautions
+
+
+def _objection_to_name(name: str, choice: Choice, ids: Collection[str]) -> str | None:
+    if name in choice.excluded:
+        return "excluded on request"
+    if name_key(name).startswith("meta_") and (name not in choice.offered or is_geometry(name)):
+        return "a meta_ column, which describes the row"
+    if is_bookkeeping(name):
+        return "describes the file, the scanner or the split, not the breast"
+    return IDENTIFIER if name in ids else None
+
+
+def _objection_to_text(
+    name: str, column: pd.Series, numbers: Floats, strays: pd.Series, forced: bool
+) -> str | None:
+    """Why a column that is not all numbers is no category either."""
+    if identifies(name) and not forced:
+        return IDENTIFIER
+    n_levels = len(as_category(column).cat.categories)
+    are_grades = n_levels <= 12 and all(re.fullmatch(r"\d[a-dA-D]", str(cell)) for cell in strays)
+    is_spoilt = np.sum(~np.isnan(numbers)) >= len(strays) and not are_grades
+    if is_spoilt or (forced and n_levels > MAX_LEVELS):
+        raise ValueError(f"{stray_cell(name, strays)}, or give the column to `exclude=`.")
+    if most_match(column, QUANTITY):
+        raise ValueError(
+            f"column {name!r} has units in its cells, as in {strays.iloc[0]!r}. Keep only the "
+            "numbers, or give the column to `exclude=`."
+        )
+    is_free = n_levels > min(MAX_LEVELS, max(2, column.count() / 5)) or most_match(column, DATE)
+    return "free text or dates" if is_free and not forced else None
+
+
+def _objection(values: Floats, labels: Ints, forced: bool, is_text: bool) -> str | None:
+    gaps = np.isnan(values)
+    if gaps.all():
+        return EMPTY
+    if np.ptp(values[~gaps]) < 1 / LARGEST:
+        return CONSTANT
+    if forced:
+        return None
+    if _restates(values, labels, MAX_LEVELS if is_text else min(10, np.sum(~gaps) // 10)):
+        return "restates the label"
+    if gaps.any():
+        # A class of which chance would have filled in ten rows has none.
+        unfilled = np.bincount(labels[~gaps], minlength=labels.max() + 1) == 0
+        is_lacking = (np.bincount(labels)[unfilled] * np.mean(~gaps) >= 10).any()
+        if is_lacking or _restates(gaps.astype(float), labels, 2):
+            return "filled in for some classes only, which gives the label away"
+    return None
+
+
+def as_category(column: pd.Series, levels: Sequence[str] = ()) -> pd.Series:
+    """A column as a pandas category of text with one spelling each, that of ``levels`` if any.
+
+    Examples
+    --------
+    >>> as_category(pd.Series(["Round ", "oval", "?", 4.0]), ["ROUND", "4"]).tolist()
+    ['ROUND', 'oval', nan, '4']
+    """
+    known = {spelling_key(level): level for level in levels}
+    texts = {
+        cell: " ".join(str(cell).split()).removesuffix(".0") for cell in column.dropna().unique()
+    }
+    texts = {cell: known.get(spelling_key(t), t) for cell, t in texts.items() if not is_missing(t)}
+    return unify_spelling(column.astype(object).map(texts).astype("str"), []).astype("category")
 
 
 def as_numbers(column: pd.Series) -> tuple[Floats, pd.Series]:
@@ -155,29 +226,26 @@ def stray_cell(name: str, strays: pd.Series) -> str:
     )
 
 
-def _looks_like_id(name: str, values: Floats, is_first: bool) -> bool:
+def _counts_rows(name: str, values: Floats, is_first: bool) -> bool:
     """Whether whole numbers name rows or patients, and measure nothing."""
     values = values[~np.isnan(values)]
-    if not _are_whole(values):
+    if not are_whole(values):
         return False
     if identifies(name):
         return True
     distinct, steps = len(np.unique(values)), np.diff(values)
-    if distinct < 10:
+    if distinct < max(10, len(values)):
         return False
-    if distinct < len(values):  # 1, 1, 2, 2, 3, 3
-        counts_up = values[0] in (0, 1) and np.isin(steps, (0, 1)).all()
-        return bool(counts_up and distinct >= len(values) / 8)
     in_order = (steps > 0).all() or (steps < 0).all()
     return bool(in_order or is_first or np.ptp(values) < 1.25 * distinct)
 
 
-def _restates(values: Floats, labels: Codes) -> bool:
+def _restates(values: Floats, labels: Ints, most_levels: int) -> bool:
     """Whether a column is a coding of the label, also a finer or coarser one, or with few slips."""
     known = ~np.isnan(values)
     levels, codes = np.unique(values[known], return_inverse=True)
     n_classes = labels.max() + 1
-    if len(levels) > max(n_classes, min(10, known.sum() // 10)):
+    if len(levels) > max(n_classes, most_levels):
         return False
     counts = np.zeros((len(levels), n_classes))
     np.add.at(counts, (codes, labels[known]), 1)
@@ -189,7 +257,7 @@ def _restates(values: Floats, labels: Codes) -> bool:
     return False
 
 
-def _separates(values: Floats, labels: Codes) -> bool:
+def _separates(values: Floats, labels: Ints) -> bool:
     """Whether no two classes overlap in this column."""
     known = ~np.isnan(values)
     values, labels = values[known], labels[known]
@@ -199,9 +267,9 @@ def _separates(values: Floats, labels: Codes) -> bool:
     return bool(is_clean and changes.any())
 
 
-def _could_be_id(values: Floats, patients: Codes | None) -> bool:
+def _could_be_id(values: Floats, patients: Ints | None) -> bool:
     """Whether whole numbers are different for every row, or one for each patient."""
-    if not _are_whole(values):
+    if not are_whole(values):
         return False
     distinct = len(np.unique(values))
     if distinct < 20 or distinct == len(values) or patients is None:
@@ -210,5 +278,6 @@ def _could_be_id(values: Floats, patients: Codes | None) -> bool:
     return bool(distinct == len(pairs) == patients.max() + 1)
 
 
-def _are_whole(values: Floats) -> bool:
+def are_whole(values: Floats) -> bool:
+    """Whether there are values, and all are whole numbers."""
     return bool(len(values) and (values == np.floor(values)).all())

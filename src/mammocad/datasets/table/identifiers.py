@@ -1,76 +1,239 @@
-"""Which rows of a user's table belong together, and what is left in doubt."""
+"""Which rows of a table belong together: those that share a value in any identifying column."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
-from mammocad.datasets.vocabulary import EXAM, IMAGE, OTHER, PATIENT, id_keys, identifies
-from mammocad.io.values import is_missing, unify_spelling
+from mammocad.arrays import Floats, Ints, Pixels
+from mammocad.datasets.table import clues
+from mammocad.datasets.table.columns import are_whole, find_column, listed
+from mammocad.datasets.vocabulary import (
+    EXAM,
+    IMAGE,
+    OTHER,
+    PATIENT,
+    id_keys,
+    identifies,
+    is_bookkeeping,
+    is_impersonal,
+)
+from mammocad.io.pseudonyms import check_one_key, pseudonym_keys
+
+_ASK = "Give `group=` the column of patients, or `group=none` if there is none."
 
 
-def patient_column(frame: pd.DataFrame, label: str) -> str | None:
-    """The column that best names each row's patient, if any does."""
-    for kind in (PATIENT, EXAM, OTHER, IMAGE):
-        for name in (name for name in frame if name != label and identifies(name) == kind):
-            ids = id_keys(frame[name])
-            if ids.count() if kind == PATIENT else 10 <= ids.nunique() < len(ids) == ids.count():
-                return name
+class Links(NamedTuple):
+    """How the rows of a table belong together.
+
+    ``groups`` numbers each row's patient from 0, and is NaN where the patient column leaves that
+    open. It is None if nothing joins any rows or names a patient. Its name is that of the main
+    column. ``columns`` says what each identifying column identifies.
+    """
+
+    groups: pd.Series | None
+    columns: dict[str, str]
+    cautions: list[str]
+
+
+def link_rows(
+    frame: pd.DataFrame,
+    notes: list[str],
+    skip: Collection[str] = (),
+    group: str | None = None,
+    label: str | None = None,
+) -> Links:
+    """Join the rows that share an id, directly or through other rows.
+
+    Columns are told by their names and their values; ``label`` and those in ``skip`` are passed
+    over. One that only might identify is an error, unless ``group`` names the patients' column or
+    is "none".
+
+    Examples
+    --------
+    >>> ids = {"patient": ["P1", "p 01", "P2", "P3"], "exam_id": [1, 2, 2, 3]}
+    >>> link_rows(pd.DataFrame(ids), []).groups.tolist()
+    [0, 0, 0, 1]
+    """
+    frame = pd.DataFrame(frame).rename(columns=str)  # without attrs, which each column would copy
+    kinds = {name: identifies(name) for name in frame if name != label and name not in skip}
+    codes = cache(lambda name: _codes(frame[name]))
+    main = _patient_column(frame, [name for name in kinds if kinds[name] == PATIENT], group)
+    if main is not None and main == label:
+        raise ValueError(f"column {label!r} cannot be both the label and the patient.")
+    groups, columns, cautions = np.arange(len(frame)), {}, []
+    if main is not None:
+        groups, columns = _joined(groups, codes(main)), {main: PATIENT}
+    # Ids that differ for each view, or that stand in for unknown ones, do not settle the matter.
+    images = [codes(name) for name in kinds if kinds[name] == IMAGE and clues.is_fine(codes(name))]
+    n_images = min((image.max() + 1 for image in images), default=len(frame))
+    is_settled = main is not None and groups.max() + 1 < 0.95 * n_images
+
+    unclear, joining = [], {}
+    for name in sorted(kinds.keys() - {main}, key=lambda n: (kinds[n] != PATIENT, n)):
+        kind = kinds[name]
+        if kind != PATIENT and not _could_identify(name, frame[name], codes):
+            continue
+        n_values, n_groups = codes(name).max() + 1, groups.max() + 1
+        fewest = max(clues.FEWEST_IDS, 0 if main is None else n_groups / 8)
+        if kind is None and not (n_values >= fewest and clues.is_id(frame[name])):
+            unclear.append(name)
+            continue
+        if kind != PATIENT and is_settled and n_values < n_groups / 5:
+            continue  # far coarser than the patients: a site, or each patient's first lesion
+        shared = _without_placeholder(codes(name))
+        joined = _joined(groups, shared)
+        if not _snowballs(joined, groups, shared):
+            columns[name] = kind or OTHER
+            if joined.max() < groups.max():
+                groups, joining[name] = joined, n_values
+        elif kind == PATIENT and group is None:
+            raise ValueError(f"columns {main!r} and {name!r} disagree about the patients. {_ASK}")
+        elif kind == PATIENT:
+            cautions.append(
+                f"Rows were grouped by {main!r}, which lets rows with the same {name!r} fall on "
+                "both sides of a split."
+            )
+    if group is None and not is_settled:
+        _refuse_doubt(frame, [name for name in unclear if not is_bookkeeping(name)], groups, label)
+
+    for name in [main] if main else [] if group else [n for n in columns if columns[n] != IMAGE]:
+        _refuse_ditto(name, codes(name), groups)
+
+    check_one_key(*(frame[name].unique() for name in columns if columns[name] == PATIENT))
+
+    name = main or min(joining, key=joining.__getitem__, default=None)
+    if name is None:
+        return Links(None, columns, [_doubt(None, False, False)])
+    if groups.max() < _joined(np.arange(len(frame)), codes(name)).max():
+        others = [other for other in joining if other != name]
+        notes.append(f"Rows that share a value in {listed(others)} stay together too.")
+    if main is None or not (is_settled or groups.max() + 1 < 0.95 * n_images):
+        cautions.append(_doubt(name, main is not None, bool(images)))
+    numbers = pd.Series(groups, frame.index, name=name)
+    if main is not None:  # a row with no patient may be anyone's
+        known = np.any([codes(n) >= 0 for n in columns if columns[n] == PATIENT], axis=0)
+        numbers = numbers.where(np.isin(groups, groups[known]))
+    return Links(numbers, columns, cautions)
+
+
+def id_values(frame: pd.DataFrame, columns: Mapping[str, str]) -> dict[str, set[str]]:
+    """The ids in `Links.columns`, by kind and in one spelling, to compare with another table's.
+
+    Short numbers count only for patients, since any table may number its rows from 1.
+    """
+    values: dict[str, set[str]] = {kind: set() for kind in (PATIENT, EXAM, IMAGE, OTHER)}
+    for name, kind in columns.items():
+        ids = frame[name].dropna().drop_duplicates()
+        is_ours = [bool(pseudonym_keys([value])) for value in ids]  # kept whole, with their key
+        keys = set(id_keys(ids).mask(is_ours, ids).dropna())
+        values[kind] |= {k for k in keys if kind == PATIENT or not k.isdigit() or len(k) > 5}
+    return values
+
+
+def _patient_column(frame: pd.DataFrame, named: list[str], group: str | None) -> str | None:
+    """The column that was asked for, or else the first that is named as the patients'."""
+    asked = group is not None and (str(group).lower() != "none" or group in frame)
+    if asked:
+        named = [find_column(list(frame.columns), str(group), "group")]
+    named = sorted(named, key=lambda name: name != "patient")
+    counts = {name: id_keys(frame[name]).nunique() for name in named}
+    if usable := [name for name in named if counts[name] > 1]:
+        return usable[0]
+    for name in named if asked or (group is None and len(frame) > 1) else []:
+        if counts[name]:
+            value = frame[name][id_keys(frame[name]).notna()].tolist()[0]
+            raise ValueError(f"the patient column {name!r} has one value, {value!r}. {_ASK}")
+        if asked:
+            raise ValueError(f"the patient column {name!r} is empty. Fill it in.")
     return None
 
 
-def cleaned(column: pd.Series, notes: list[str]) -> pd.Series:
-    """Labels or ids with one spelling each, and NaN where they are unknown."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    text = column.astype("string").str.replace(r"\s+", " ", regex=True).str.strip()
-    return unify_spelling(text.mask(text.fillna("").map(is_missing)), notes)
+def _codes(column: pd.Series) -> Ints:
+    """A number for each different id, in sorted order, and -1 for an unknown one."""
+    keys = column if pd.api.types.is_numeric_dtype(column) else id_keys(column)
+    return np.asarray(pd.factorize(keys, sort=True)[0], np.int64)
 
 
-def patient_cautions(
-    frame: pd.DataFrame, X: pd.DataFrame, groups: pd.Series | None, label: str
-) -> list[str]:
-    """Why one patient might still be on both sides of a split."""
-    if groups is None:
-        cautions = [
-            "No patient column was found, so rows were taken as independent. If a patient has "
-            "several rows, the scores are too good: name the column of patients with `group=`."
-        ]
-        if copies := pd.util.hash_pandas_object(X, index=False).duplicated().sum():
-            cautions.append(
-                f"Rows with the same features as an earlier row: {copies:,}. If they are copies, "
-                "and not alike by chance, remove them."
+def _could_identify(name: str, column: pd.Series, codes: Callable[[str], Ints]) -> bool:
+    if column.dtype.kind == "f" and not are_whole(column.dropna().to_numpy(float)):
+        return False
+    return not is_impersonal(name) and clues.is_fine(codes(name))
+
+
+def _without_placeholder(codes: Ints) -> Ints:
+    """A value such as 0 or "anonymous" in a large share of the rows is nobody's id."""
+    counts = np.bincount(codes + 1)
+    return np.where(counts[codes + 1] > max(0.2 * len(codes), 10), -1, codes)
+
+
+def _joined(groups: Ints, codes: Ints) -> Ints:
+    """The connected parts of a graph that ties each row's group to its code."""
+    n_groups, known = groups.max() + 1, codes >= 0
+    ties = (np.ones(known.sum()), (groups[known], n_groups + codes[known]))
+    graph = coo_array(ties, shape=(n_groups + codes.max() + 1,) * 2)
+    parts = connected_components(graph, directed=False)[1]
+    return np.asarray(pd.factorize(parts[groups])[0], np.int64)
+
+
+def _snowballs(joined: Ints, groups: Ints, codes: Ints) -> bool:
+    """Whether joining made one lump of the table, as a count within each patient does."""
+    before = max(np.bincount(groups).max(), np.bincount(codes[codes >= 0], minlength=1).max())
+    return bool(np.bincount(joined).max() > max(len(joined) / 3, 2 * before))
+
+
+def _refuse_doubt(frame: pd.DataFrame, names: list[str], groups: Ints, label: str | None) -> None:
+    """Stop at a column that may join rows which nothing else has joined."""
+    if not names:
+        return
+    # One row for each group. Exact copies are dealt with later, and prove nothing here.
+    rows = frame[~pd.Series(groups).duplicated().to_numpy()].reset_index(drop=True)
+    if rows.shape[1] > 3:
+        rows = rows[~pd.util.hash_pandas_object(rows, index=False).duplicated()]
+    ranks = rows.select_dtypes("number").iloc[:, :50].rank(pct=True).fillna(0.5)
+
+    def others(name: str, known: Pixels) -> list[Floats]:
+        measured = ranks.drop(columns=[name, label], errors="ignore").to_numpy()
+        classes = np.empty((len(rows), 0)) if label is None else _codes(rows[label])[:, None]
+        return [measured[known], classes[known]]
+
+    for name in names:
+        codes = _codes(rows[name])
+        known = codes >= 0
+        if known.any() and clues.may_be_id(
+            rows[name][known], codes[known], partial(others, name, known)
+        ):
+            raise ValueError(
+                f"column {name!r} may identify patients or exams, to judge by how its values "
+                f"repeat. {_ASK}"
             )
-        return cautions
-    patient = patient_column(frame, label)
-    if patient and groups.groupby(cleaned(frame[patient], [])).nunique().max() > 1:
-        return [
-            f"Rows were grouped by {groups.name!r}, which lets rows with the same {patient!r} fall "
-            "on both sides of a split."
-        ]
-    if identifies(groups.name) == IMAGE:
-        return [
-            "No patient column was found, so images were taken as independent, each with its rows "
-            "kept together. If a patient has several images, the scores are too good."
-        ]
-    has_images = "image" in frame and frame["image"].notna().all()
-    if groups.is_unique or (has_images and frame["image"].groupby(groups).nunique().max() == 1):
-        return [
-            f"Every {'image' if has_images else 'row'} has its own id in {groups.name!r}. If one "
-            "patient has several ids, such as one for each view, the scores are too good: "
+
+
+def _refuse_ditto(name: str, codes: Ints, groups: Ints) -> None:
+    """Merged cells that were saved as CSV leave each id in the first of its rows only."""
+    known = codes >= 0
+    if known[0] and known.sum() == codes.max() + 1 and np.isin(groups, groups[known]).mean() <= 0.8:
+        raise ValueError(
+            f"column {name!r} gives each id once and is empty in {np.sum(~known):,} rows "
+            "between, as when cells were merged. Fill in every row's id, or remove those rows."
+        )
+
+
+def _doubt(name: str | None, is_patient: bool, has_images: bool) -> str:
+    """Why one patient might still be on both sides of a split."""
+    if is_patient:
+        return (
+            f"Every {'image' if has_images else 'row'} has its own id in {name!r}, or nearly. If "
+            "one patient has several ids, such as one for each view, the scores are too good: "
             "`patient_pattern=` extracts the patient when the features are measured."
-        ]
-    return []
-
-
-def copied_rows(X: pd.DataFrame, y: pd.Series, groups: pd.Series | None) -> pd.Series:
-    """Rows that repeat another patient's features and label, unless chance could explain that."""
-    content = pd.util.hash_pandas_object(pd.concat([X, y], axis=1), index=False)
-    copies = content.duplicated()
-    if groups is not None:
-        copies &= groups != groups.groupby(content).transform("first")
-    if not copies.any():
-        return copies
-    # The pairs that would match if columns were independent. Coarse scores often do; texture never.
-    distinct = X[~content.duplicated()].to_numpy()
-    shares = (np.unique(column, return_counts=True)[1] / len(column) for column in distinct.T)
-    by_chance = len(X) ** 2 / 2 * np.prod([share @ share for share in shares])
-    return copies & (by_chance < 0.01)
+        )
+    unit = "rows" if name is None else "images" if identifies(name) == IMAGE else "of them"
+    taken = f"the values of {name!r}" if unit == "of them" else unit
+    return (
+        f"No column is named as the patients', so {taken} were taken as independent. If a patient "
+        f"has several {unit}, the scores are too good: name the column of patients with `group=`."
+    )

@@ -2,70 +2,54 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mammocad.datasets.table.columns import choose_features, find_column, listed
-from mammocad.datasets.table.identifiers import (
-    cleaned,
-    copied_rows,
-    patient_cautions,
-    patient_column,
-)
-from mammocad.datasets.vocabulary import positive_class
-from mammocad.io.tables import read_table
+from mammocad.datasets.table.columns import Choice, choose_features, feature_cautions
+from mammocad.datasets.table.rows import Rows, find_rows, naming, settle_classes
+from mammocad.datasets.table.rows import Table as Table
+from mammocad.datasets.table.rows import load_table as load_table
+from mammocad.datasets.vocabulary import PATIENT, identifies
 
-MAX_ROWS, MAX_COLUMNS, MAX_CELLS, MAX_CLASSES = 50_000, 25_000, 10_000_000, 20
-
-Table: TypeAlias = str | Path | pd.DataFrame
+MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 50_000, 25_000, 10_000_000
 
 
 @dataclass(repr=False)
-class StudyData:
+class StudyData(Rows):
     """A table made ready for evaluation.
 
     Attributes
     ----------
     X, y, groups
-        Features (missing cells are NaN), labels and patients (or None) of the rows that are used.
-        Their index is the row's position in the table.
-    label, group, positive
-        The label's column, the patient's, and the positive class (None: classes are averaged).
+        The features, labels and patients of the rows that are used, indexed by their position in
+        the table. A feature is a float or a pandas category, and NaN where it is missing. Patients
+        are numbers from 0, never the table's own ids, and None if no column tells them.
+    frame : DataFrame
+        The same rows with all their columns, as they were read.
+    label, group : str
+        The label's column, and the main one of those that tell the patients.
+    identifiers : dict
+        For each identifying column, whether it names a "patient", "exam", "image" or "other".
+    positive, settled
+        The positive class (None: classes are averaged), and whether it is beyond doubt.
     columns : DataFrame
         For each ``column`` of the table its ``use`` (feature, label, patient or left out), the
         ``reason`` for leaving it out, and a feature's ``missing`` cells.
     notes, cautions : list of str
         What was assumed or left out, and what may make the scores too good.
     name, n_read, feature_settings
-        The file's name, its rows, and how `extract_features` made it, if it did.
+        The file's name, its number of rows, and how `extract_features` made it, if it did.
     """
 
     X: pd.DataFrame
-    y: pd.Series
-    groups: pd.Series | None
-    label: str
-    group: str | None
-    positive: Any
     columns: pd.DataFrame
-    notes: list[str]
-    cautions: list[str]
-    name: str
-    n_read: int
-    feature_settings: dict[str, Any]
 
-
-def load_table(table: Table) -> tuple[pd.DataFrame, str]:
-    """A file or a DataFrame with text for column names and rows counted from 0, and its name."""
-    if not isinstance(table, pd.DataFrame):
-        return read_table(table), Path(table).name
-    frame = table.reset_index(drop=not any(table.index.names)).rename(columns=str)
-    if frame.columns.has_duplicates:
-        repeated = frame.columns[frame.columns.duplicated()][0]
-        raise ValueError(f"More than one column is named {repeated!r}. Rename one.")
-    return frame, "the table"
+    @property
+    def categories(self) -> list[str]:
+        """The features that are text."""
+        return list(self.X.columns[self.X.dtypes == "category"])
 
 
 def prepare_table(
@@ -77,7 +61,21 @@ def prepare_table(
     exclude: Sequence[str] = (),
     include: Sequence[str] = (),
 ) -> StudyData:
-    """Decide which rows and columns of a table a study may use. `study` explains the parameters.
+    """Decide which rows and columns of a table a study may use.
+
+    Parameters
+    ----------
+    table : path or DataFrame
+    label : str
+        The column of classes: a name in any letter case, a position from 1, or "last".
+    group : str, optional
+        The column of patients, or "none" if there is none. By default it is found. Either way,
+        rows that share a value in any other identifying column stay together too.
+    positive : optional
+        The class that scores rise with. By default it is the one named as the disease.
+    exclude, include : list of str
+        Columns to leave out, and columns to use although a rule would leave them out. A name may
+        be a pattern: ``include="meta_*"`` adds the clinical columns of a manifest.
 
     Examples
     --------
@@ -88,74 +86,34 @@ def prepare_table(
     (['size'], 'Patient ID', 'Mass')
     """
     frame, name = load_table(table)
-    try:
-        return _prepare(frame, name, str(label), group, positive, exclude, include)
-    except ValueError as error:
-        raise ValueError(f"In {name}, {error}") from None
-
-
-def _prepare(
-    frame: pd.DataFrame,
-    name: str,
-    label: str,
-    group: str | None,
-    positive: Any,
-    exclude: Sequence[str],
-    include: Sequence[str],
-) -> StudyData:
-    _check_size(frame)
-    names, n_read = list(frame.columns), len(frame)
-    record = frame.attrs.get("record", {})
-    notes = list(frame.attrs.get("notes", []))
-    if failures := record.get("failures") or frame.attrs.get("failures"):
-        notes.append(f"Images or ROIs that could not be measured, and are absent: {len(failures)}.")
-    frame = frame.copy(deep=False)
-    frame.attrs = {}  # pandas copies them for every column taken
-
-    label = find_column(names, label, "label")
-    group = (
-        patient_column(frame, label) if group is None else find_column(names, str(group), "group")
-    )
-    if group == label:
-        raise ValueError(f"column {label!r} cannot be both the label and the patient.")
-    keys = {column: cleaned(frame[column], notes) for column in (label, group) if column}
-    for column, role in ((label, "label"), (group, "patient")):
-        if column and (unknown := keys[column].loc[frame.index].isna()).any():
-            if unknown.all():
-                raise ValueError(f"the {role} column {column!r} is empty. Fill it in.")
-            notes.append(_left_out(frame.index[unknown], f"no {role} in {column!r}"))
-            frame = frame[~unknown]
-    y = _classes(keys[label].loc[frame.index])
-    groups = keys[group].loc[frame.index] if group else None
-
-    uses = {label: "label", group: "patient"}
-    excluded, included = _found(names, exclude, "exclude"), _found(names, include, "include")
-    candidates = frame.drop(columns=list(keys))
-    X, reasons, cautions = choose_features(
-        candidates, y, groups, excluded, included, names[0], notes
-    )
-    blank = X.isna().all(axis=1)
-    copies = copied_rows(X, y, groups) & ~blank
-    for rows, cause in ((blank, "no value in any feature"), (copies, "an exact copy above them")):
-        if rows.any():
-            notes.append(_left_out(X.index[rows], cause))
-    X, y = X[~blank & ~copies], _classes(y[~blank & ~copies])
-    groups = None if groups is None else groups.loc[X.index]
-    cautions = patient_cautions(frame.loc[X.index], X, groups, label) + cautions
-
+    with naming(name):
+        _check_size(frame)
+        names = list(frame.columns)
+        choice = Choice(names, exclude, include)
+        if personal := [name for name in choice.forced if identifies(name) == PATIENT]:
+            raise ValueError(f"column {personal[0]!r} names patients, so it cannot be a feature.")
+        rows = find_rows(frame, name, label, group, positive, choice.forced)
+        candidates = rows.frame.drop(columns=[n for n in (rows.label, rows.group) if n])
+        X, reasons = choose_features(candidates, rows.y, choice, rows.identifiers, rows.notes)
+        rows.leave_out(X.isna().all(axis=1), "no value in any feature")
+        rows.leave_out(_copies(X.loc[rows.y.index], rows), "an exact copy above them")
+        settle_classes(rows, positive)
+    X = X.loc[rows.y.index]
+    if rows.groups is None and (alike := _hashes(X).duplicated().sum()):
+        rows.cautions.append(
+            f"Rows with the same features as an earlier row: {alike:,}. If they are copies, and "
+            "not alike by chance, remove them."
+        )
+    rows.cautions += feature_cautions(X, rows.y, rows.groups, choice.forced)
+    uses = {rows.label: "label", rows.group: "patient"}
     columns = pd.DataFrame({"column": names})
     columns["use"] = [uses.get(n) or ("left out" if n in reasons else "feature") for n in names]
     columns["reason"] = [reasons.get(n, "") for n in names]
     columns["missing"] = X.isna().sum().reindex(names, fill_value=0).to_numpy()
-    positive, made_with = _positive(y, positive), record.get("settings", {})
-    return StudyData(
-        X, y, groups, label, group, positive, columns, notes, cautions, name, n_read, made_with
-    )
+    return StudyData(**vars(rows), X=X, columns=columns)
 
 
 def _check_size(frame: pd.DataFrame) -> None:
-    if frame.empty:
-        raise ValueError("there are no rows.")
     if len(frame) > MAX_ROWS or frame.shape[1] > MAX_COLUMNS or frame.size > MAX_CELLS:
         raise ValueError(
             f"{len(frame):,} rows by {frame.shape[1]:,} columns is past a study's limit of "
@@ -164,40 +122,24 @@ def _check_size(frame: pd.DataFrame) -> None:
         )
 
 
-def _found(names: list[str], wanted: Sequence[str], option: str) -> set[str]:
-    wanted = [wanted] if isinstance(wanted, str) else wanted
-    return {find_column(names, str(name), option) for name in wanted}
+def _hashes(table: pd.DataFrame) -> pd.Series:
+    return pd.util.hash_pandas_object(table, index=False)
 
 
-def _left_out(rows: pd.Index, cause: str) -> str:
-    return f"Rows left out for having {cause}: {len(rows):,} (data rows {listed(list(rows + 1))})."
-
-
-def _classes(labels: pd.Series) -> pd.Series:
-    classes = labels.unique().tolist()
-    if len(classes) < 2:
-        raise ValueError(
-            f"a study needs two classes or more, but {labels.name!r} holds only {listed(classes)}."
-        )
-    if len(classes) > MAX_CLASSES:
-        raise ValueError(
-            f"column {labels.name!r} has {len(classes):,} different values, past the limit of "
-            f"{MAX_CLASSES} classes. Give `label=` the column of classes, or merge some."
-        )
-    if labels.dtype.kind == "f":  # scikit-learn takes 0.5 for a measurement
-        whole = all(float(value).is_integer() for value in classes)
-        labels = labels.astype(int if whole else str)
-    return pd.Series(labels.tolist(), labels.index, name=labels.name)
-
-
-def _positive(y: pd.Series, wanted: Any) -> Any:
-    if wanted is None:
-        return positive_class(np.array(y.tolist()))
-    classes = sorted(y.unique().tolist())
-    for label in classes:
-        spellings = {str(label).casefold(), f"{label}.0"}
-        if label == wanted or " ".join(str(wanted).casefold().split()) in spellings:
-            return label
-    raise ValueError(
-        f"there is no class {wanted!r}. Give `positive=` one of {listed(classes, 20)}."
-    )
+def _copies(X: pd.DataFrame, rows: Rows) -> pd.Series:
+    """Rows that repeat another patient's features and label, unless chance could explain that."""
+    content = _hashes(pd.concat([X, rows.y], axis=1))
+    copies = content.duplicated()
+    if rows.groups is not None:
+        copies &= rows.groups != rows.groups.groupby(content).transform("first")
+    if not copies.any():
+        return copies
+    # How many pairs would match as this row does. Gaps and common values, such as the zeros of
+    # all rows with no finding, tend to come together, so they are no evidence.
+    by_chance = np.full(len(X), len(X) ** 2 / 2)
+    for _, column in X.items():
+        codes = pd.factorize(column)[0] + 1
+        others = np.bincount(codes)[codes] - 1
+        is_rare = (codes > 0) & (others <= max(3, len(X) / 10))
+        by_chance *= np.where(is_rare, others / len(X), 1)
+    return copies & (by_chance < 0.01)
