@@ -14,6 +14,7 @@ WIDEST_RIM = 28
 WIDEST_EDGE = 14
 # Grey levels, as shares of the way from the background to typical tissue.
 SKIN_LEVEL, RIM_LEVEL, CORE_LEVEL = 0.025, 0.04, 0.4
+CLIFF = 0.42  # the skin's brightness as a share of the fat's just within; about 0.2 on film
 
 Mask = NDArray[np.bool_]
 
@@ -38,6 +39,23 @@ def breast_mask(image: ArrayLike) -> Mask:
     >>> bool((breast_mask(phantom.image) == phantom.breast).mean() > 0.99)
     True
     """
+    return _outline(image, digital=False)
+
+
+def whole_breast(image: ArrayLike) -> Mask:
+    """`breast_mask` for a scanned film. A digital mammogram is followed to its bright skin line.
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[:256, :256]
+    >>> breast = np.hypot(x, y - 128) < 120
+    >>> bool((whole_breast(breast * (50 + 150.0 * (x < 30))) == breast).mean() > 0.99)
+    True
+    """
+    return _outline(image, digital=True)
+
+
+def _outline(image: ArrayLike, digital: bool) -> Mask:
     picture = as_picture(image)
     hand = handedness(picture)
     picture = picture[:, ::hand]
@@ -50,13 +68,32 @@ def breast_mask(image: ArrayLike) -> Mask:
     sample -= min(sample.min(), 0)
     sample /= sample.max()
 
-    box = _without_padding(sample)
-    longest = round(WORKING_SIZE * max(sample[box].shape) / max(sample.shape))
-    found = _find_breast(resized(sample[box], max(longest, 1)))
+    box: tuple[slice, ...] = np.s_[0 : sample.shape[0], 0 : sample.shape[1]]
+    found = _within_cliff(resized(sample, WORKING_SIZE)) if digital else None
+    if found is None:
+        box = _without_padding(sample)
+        longest = round(WORKING_SIZE * max(sample[box].shape) / max(sample.shape))
+        found = _find_breast(resized(sample[box], max(longest, 1)))
     outline = cv2.GaussianBlur(found * np.uint8(255), (0, 0), 1.5)
     film = mask[tuple(slice(part.start * stride, part.stop * stride) for part in box)]
     film[:] = cv2.resize(outline, film.shape[::-1], interpolation=cv2.INTER_LINEAR)
     return (cv2.flip(mask, 1) if hand < 0 else mask) > 127
+
+
+def _within_cliff(film: NDArray) -> Mask | None:
+    """All that is lit, if it rises at once from the background. On film the breast fades out."""
+    background = np.bincount((film[film <= film.mean() + 1e-6] * 255 + 0.5).astype(int)).argmax()
+    height = film - background / 255
+    lit = _opened(binary_fill_holes(height > RIM_LEVEL * np.percentile(height, 99)), 5)
+    if not lit.any():
+        return None
+    lit = largest_piece(lit)
+    depth = cv2.distanceTransform(lit.view(np.uint8), cv2.DIST_L2, 5)
+    rim, within = height[(depth > 1) & (depth <= 2.5)], height[(depth > 7) & (depth <= 12)]
+    if not within.size:
+        return None
+    fat = np.median(within) + 0.1 * np.percentile(height[lit], 75)
+    return lit if np.percentile(rim, 25) > CLIFF * fat else None
 
 
 def _without_padding(sample: NDArray) -> tuple[slice, ...]:
