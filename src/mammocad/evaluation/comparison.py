@@ -43,6 +43,7 @@ def corrected_best(
 
     This is the bootstrap of Tsamardinos et al. (2018), by patient and with nothing fitted again.
     Each resample chooses its own best method, which is then scored on the patients it left out.
+    Of methods that tie, the best is the one with the highest AUC.
 
     Returns
     -------
@@ -60,19 +61,20 @@ def corrected_best(
     True
     """
     by, table = MEASURES.index(checked_measure(measure)), result.scores.set_index("method")
-    table = table.drop(BASELINE)
+    order = table.drop(BASELINE).round(9).sort_values([measure, "auc"], ascending=False).index
+    table = table.loc[order]
     scores = table[list(MEASURES)].to_numpy()
     influences = np.array([result.influences[name] for name in table.index])
     ranking, patients = influences[:, :, by].copy(), np.arange(influences.shape[1])
-    best, losses = scores[:, by].argmax(), []
+    losses = []
     # To first order, a sample's score is the whole score plus its patients' influences.
     for copies in resamples(patients, n_resamples, result.record["random_state"]):
         chosen, out = np.argmax(scores[:, by] + ranking @ copies), copies == 0
         if out.any():  # measured from the best method's score on the same patients: less noise
-            gap = out @ (influences[chosen] - influences[best]) / out.mean()
-            losses.append(scores[chosen] - scores[best] + gap)
+            gap = out @ (influences[chosen] - influences[0]) / out.mean()
+            losses.append(scores[chosen] - scores[0] + gap)
     ends = {"value": "", "low": "_low", "high": "_high"}
-    own = {end: table.iloc[best][[name + s for name in MEASURES]].array for end, s in ends.items()}
+    own = {end: table.iloc[0][[name + s for name in MEASURES]].array for end, s in ends.items()}
     found = pd.DataFrame(own, pd.Index(MEASURES, name="measure"), dtype=float)
     return found.add(np.mean(losses, axis=0), axis=0).clip(0, 1)
 
