@@ -280,3 +280,12 @@ def test_a_warning_in_the_fits_reaches_the_caller_once(jobs):
     with pytest.warns(ConvergenceWarning) as caught:
         evaluate(SVC(max_iter=1), *STUDY, n_repeats=1, jobs=jobs)
     assert len(caught) == 1
+
+
+def test_a_patient_spelt_in_two_ways_is_one_patient():
+    X, y, patients = STUDY
+    spelt = [f"P{p:03}" if row % 2 else f"p {p}" for row, p in enumerate(patients)]
+    clean, typed = (evaluate(GaussianNB(), X, y, ids, n_repeats=1) for ids in (patients, spelt))
+    pd.testing.assert_frame_equal(clean.scores, typed.scores)
+    with pytest.raises(ValueError, match="patient id is missing in 1 of"):
+        evaluate(GaussianNB(), X, y, ["N/A", *spelt[1:]])

@@ -20,7 +20,7 @@ from mammocad.datasets.vocabulary import positive_class
 from mammocad.evaluation.held_out import BASELINE, Evaluation, Outcome, tabulate
 from mammocad.evaluation.inspection import choices, class_scores, selected_features
 from mammocad.evaluation.labels import checked_labels
-from mammocad.evaluation.routing import fit_with_groups
+from mammocad.evaluation.routing import fit_with_groups, one_spelling
 from mammocad.io.results import table_hash, versions
 from mammocad.jobs import run_tasks
 from mammocad.splits import (
@@ -86,8 +86,8 @@ def evaluate(
     methods = _named(estimators, random_state)
     X, features = _checked_features(X)
     labels = checked_labels(y, X.shape[0])
+    groups = one_spelling(groups)
     patients = patient_codes(groups, len(labels))
-    groups = None if groups is None else np.asarray(groups)
     positive = positive_class(labels, positive)
     folds = outer_splits(labels, groups, n_splits, n_repeats, test_size, random_state)
 

@@ -17,6 +17,7 @@ from sklearn.utils import check_random_state
 
 from mammocad.arrays import Floats, Ints
 from mammocad.evaluation.measures import Measure, auc_measure, average, mean_measure, wilson
+from mammocad.evaluation.routing import one_spelling
 from mammocad.splits import patient_codes
 
 Interval = tuple[float, float, float]
@@ -59,7 +60,10 @@ def score_intervals(
     {'auc': 0.75, 'sensitivity': 1.0, 'specificity': 0.5}
     """
     truth, scores = _checked(truth, scores)
-    patients, split = patient_codes(groups, len(truth)), np.zeros(len(truth), np.int64)
+    patients, split = (
+        patient_codes(one_spelling(groups), len(truth)),
+        np.zeros(len(truth), np.int64),
+    )
     found = {"auc": UNDEFINED}
     if truth.any() and not truth.all():
         auc = auc_measure(scores, truth, split)
@@ -101,7 +105,10 @@ def compare_auc(
     (truth, first), (_, second) = _checked(truth, first), _checked(truth, second)
     if truth.all() or not truth.any():
         raise ValueError("An AUC needs both positive and negative rows.")
-    patients, split = patient_codes(groups, len(truth)), np.zeros(len(truth), np.int64)
+    patients, split = (
+        patient_codes(one_spelling(groups), len(truth)),
+        np.zeros(len(truth), np.int64),
+    )
     one, other = auc_measure(first, truth, split), auc_measure(second, truth, split)
     gap = one.per_split[0] - other.per_split[0]
     error = np.sqrt(_auc_variance(one.influence - other.influence, truth, patients))
@@ -126,7 +133,10 @@ def calibration_bins(
     [0.0, 0.5]
     """
     truth, probability = _checked(truth, probability)
-    patients, split = patient_codes(groups, len(truth)), np.zeros(len(truth), np.int64)
+    patients, split = (
+        patient_codes(one_spelling(groups), len(truth)),
+        np.zeros(len(truth), np.int64),
+    )
     edges = np.quantile(probability, np.linspace(0, 1, n_bins + 1)[1:-1])
     place = np.searchsorted(edges, probability)
     bins = [
@@ -153,7 +163,7 @@ def bootstrap_interval(
     >>> bootstrap_interval(lambda rows: dice[rows].mean(), list("aabb")).round(2).tolist()
     [0.7, 0.55, 0.85]
     """
-    patients = patient_codes(groups, np.shape(groups)[0])
+    patients = patient_codes(one_spelling(groups), np.shape(groups)[0])
     rows, draws = np.arange(len(patients)), resamples(patients, n_resamples, random_state)
     values = [statistic(np.repeat(rows, copies)) for copies in draws]
     return pd.Series([statistic(rows), *np.nanpercentile(values, [2.5, 97.5])], COLUMNS)

@@ -10,6 +10,7 @@ from mammocad.arrays import Floats
 from mammocad.evaluation.crossval import evaluate
 from mammocad.evaluation.labels import checked_labels
 from mammocad.evaluation.measures import checked_measure
+from mammocad.evaluation.routing import one_spelling
 from mammocad.jobs import run_tasks
 from mammocad.splits import patient_codes
 
@@ -53,7 +54,7 @@ def permutation_test(
     if n_permutations < 1:
         raise ValueError(f"`n_permutations=` must be at least 1, got {n_permutations}.")
     labels = checked_labels(y, np.shape(X)[0])
-    rng = np.random.default_rng(random_state)
+    groups, rng = one_spelling(groups), np.random.default_rng(random_state)
     swaps = [swap_labels(labels, groups, rng) for _ in range(n_permutations)]
     if n_permutations >= 19 and all(np.array_equal(labels, other) for other in swaps):
         raise ValueError(

@@ -5,6 +5,7 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn import clone, config_context
 from sklearn.base import BaseEstimator
@@ -15,6 +16,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from mammocad.arrays import Ints
+from mammocad.datasets.vocabulary import id_keys
 from mammocad.splits import Split, patient_codes, patient_folds, patient_holdout
 
 _AUTO_STOPPING_ROWS = 10_000  # above this, early_stopping="auto" holds rows out
@@ -43,9 +45,23 @@ def fit_with_groups(estimator: Any, X: Any, y: ArrayLike, groups: ArrayLike | No
     model = clone(estimator)
     if groups is None:
         return model.fit(X, y)
-    labels = np.asarray(y)
-    _fit(model, "fit", X, labels, np.asarray(groups), patient_codes(groups, len(labels)))
+    labels, groups = np.asarray(y), one_spelling(groups)
+    _fit(model, "fit", X, labels, groups, patient_codes(groups, len(labels)))
     return model
+
+
+def one_spelling(groups: ArrayLike | None) -> Any:
+    """Patient ids as an array, each as it was first spelt, and missing where it is unknown.
+
+    Examples
+    --------
+    >>> one_spelling(["P001", "7", "p 001", "007"]).tolist()
+    ['P001', '7', 'P001', '7']
+    """
+    if groups is None or np.ndim(groups) != 1 or np.asarray(groups).dtype.kind not in "OU":
+        return None if groups is None else np.asarray(groups)
+    ids = pd.Series(np.asarray(groups, dtype=object), dtype=object)
+    return ids.groupby(id_keys(ids)).transform("first").to_numpy()
 
 
 def _fit(model: Any, method: str, X: Any, y: NDArray[Any], groups: Any, patients: Ints) -> Any:
