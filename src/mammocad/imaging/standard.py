@@ -1,5 +1,6 @@
 """One form for every film: square pixels of one size, one grey scale, chest wall on the left."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -31,7 +32,11 @@ class StandardFilm(NamedTuple):
         return tuple(self.origin[i] + self.step[i] * np.asarray(v) for i, v in enumerate((x, y)))
 
 
-def standard_film(image: ArrayLike, spacing: Spacing) -> StandardFilm:
+def standard_film(
+    image: ArrayLike,
+    spacing: Spacing,
+    outline: Callable[[ArrayLike], NDArray[np.bool_]] = breast_mask,
+) -> StandardFilm:
     """Resample a film, cut out its breast, face it to the right and level its greys.
 
     Parameters
@@ -40,6 +45,8 @@ def standard_film(image: ArrayLike, spacing: Spacing) -> StandardFilm:
         A whole mammogram, upright, dense tissue bright, on any grey scale.
     spacing : float or (float, float)
         The size of a pixel in mm, or its width and height.
+    outline : callable
+        Finds the breast in the resampled film.
 
     Examples
     --------
@@ -60,7 +67,7 @@ def standard_film(image: ArrayLike, spacing: Spacing) -> StandardFilm:
     if darkest == brightest:
         raise ValueError("The image is blank: every pixel has the same value.")
     pixels = (pixels - darkest) / (brightest - darkest)
-    breast = breast_mask(pixels)
+    breast = outline(pixels)
     left, top, width, height = cv2.boundingRect(breast.astype(np.uint8))
     if min(width, height) * PIXEL_MM < SIDE_LIMITS_MM[0] / 2:
         raise ValueError("No breast was found. Is this a whole mammogram, with tissue bright?")
