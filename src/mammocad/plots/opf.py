@@ -26,7 +26,7 @@ def points(
 ) -> Axes:
     """Rows in their class's colour, prototypes ringed, and a note beside each."""
     ax = axes(ax, (4.6, 3.6))
-    size = 70 if len(X) < 30 else 14
+    size = 70 if len(X) < 30 else 7
     ax.scatter(
         X[:, 0], X[:, 1], s=size, c=np.where(faded, "#DDDDDD", np.take(CLASSES, y)), zorder=3
     )
