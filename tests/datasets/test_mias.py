@@ -165,6 +165,18 @@ def test_forms_of_the_table(tmp_path, text):
     ]
 
 
+def test_columns_go_by_their_header(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "REFNUM,BG,CLASS,SEVERITY,X,Y,RADIUS,DENSITY,BI-RADS\n"
+        "mdb002,G,CIRC,Malignant,510,23,40,B,4\nmdb003,F,NORM,Normal,,,,D,1\n"
+    )
+    found = load_mias(tmp_path / "t.csv")[["tissue", "severity", "y", "DENSITY", "BI-RADS"]]
+    assert found.to_csv(header=False, index=False).split() == ["G,M,1000.0,B,4", "F,,,D,1"]
+    (tmp_path / "t.csv").write_text("REFNUM,BG,CLASS,X,Y,RADIUS,DENSITY\nmdb002,G,CIRC,5,2,4,B")
+    with pytest.raises(ValueError, match="cannot read line 2"):
+        load_mias(tmp_path / "t.csv")
+
+
 @pytest.mark.parametrize(
     "row", ["mdb002 G CIRC B 1 2", "mdb02 G NORM", "mdb002 G LUMP B", "mdb002 G CIRC B 1 2000 3"]
 )

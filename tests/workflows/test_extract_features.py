@@ -21,8 +21,8 @@ from mammocad.workflows import features
 PICTURES = np.random.default_rng(0).integers(0, 40, (3, 32, 48), dtype=np.uint8)
 MANIFEST = """image,patient,label,x,y,radius,site
 b.png,007,=1+1,10,12,5,north
-a.png,007,NA,20,2,6,north
-b.png,010,NA,30,20,8,south
+a.png,007,mild,20,2,6,north
+b.png,010,mild,30,20,8,south
 c.png,120,=1+1,24,16,9,south
 """
 
@@ -57,7 +57,7 @@ def test_rows_columns_and_values(study):
     table = extract_features(study, output=study.with_name("out.csv"))
     assert " ".join(table.columns[:7]) == "image label patient meta_x meta_y meta_radius meta_site"
     assert table["patient"].tolist() == ["007", "007", "010", "120"]
-    assert table["label"].tolist() == ["=1+1", "NA", "NA", "=1+1"]
+    assert table["label"].tolist() == ["=1+1", "mild", "mild", "=1+1"]
     a, b, c = PICTURES
     rois = [b[7:18, 5:16], a[:9, 14:27], b[12:29, 22:39], c[7:26, 15:34]]
     expected = [
@@ -127,7 +127,7 @@ def test_masks(study):
     np.testing.assert_allclose(values(table), [expected, expected])
     wrong_size, no_pair, absent = table.attrs["failures"]
     assert "(32, 48)" in wrong_size and "(31, 48)" in wrong_size
-    assert no_pair.startswith("row 4") and "a.png" in no_pair and "no pair" in no_pair
+    assert no_pair.startswith("row 4, a: ") and "no pair" in no_pair
     assert "absent.png" in absent
 
 
@@ -147,7 +147,9 @@ def test_film_and_mass_sets_allow_for_pixels_that_are_not_square(tmp_path):
     table = extract_features(manifest, "film", images=tmp_path)
     np.testing.assert_array_equal(values(table)[0], film_features(film))
     table = extract_features(manifest, "mass", images=tmp_path)
-    np.testing.assert_allclose(values(table)[0], mass_features(tall, 60, 250, 8, (0.8, 0.4)))
+    np.testing.assert_allclose(
+        values(table)[0], mass_features(tall, 60, 250, spacing=(0.8, 0.4), radius_mm=8)
+    )
 
 
 def test_the_mass_set_takes_a_mask_and_asks_for_what_it_lacks(study):
@@ -164,6 +166,47 @@ def test_the_mass_set_takes_a_mask_and_asks_for_what_it_lacks(study):
         extract_features(study, "mass", spacing=0.5)
     with pytest.raises(ValueError, match="needs a manifest"):
         extract_features(study.parent / "a.png", "mass", spacing=0.5)
+
+
+def test_whole_images_never_stand_against_another_classes_rois(study):
+    study.write_text("image,label,x,y,radius\na.png,mass,9,9,4\nb.png,normal,,,\nc.png,mass,,,")
+    with pytest.warns(LeftOut, match="row 2, b.png: no row of its class has an ROI"):
+        table = extract_features(study)
+    np.testing.assert_allclose(values(table)[1, :13], haralick(PICTURES[2]))
+    assert "stands for the whole image" in table.attrs["notes"][0]
+
+
+def test_a_function_of_the_users_gets_each_roi_with_its_mask_and_pixel_size(study):
+    def brightness(pixels, mask, spacing):
+        found = {"mean": pixels[mask].mean(), "area": mask.sum() * spacing[0] * spacing[1]}
+        pixels[:] = 0  # the next ROI of this image must not see it
+        return found
+
+    Image.fromarray(np.indices((32, 48))[0] < 10).save(study.parent / "m.png")
+    study.write_text("image,mask,x,y,width,height,Age\na.png,m.png,,,,,61\na.png,,9,8,4,2,61")
+    table = extract_features(study, brightness, spacing=(0.5, 2), output=study.with_name("t.csv"))
+    expected = [[PICTURES[0, :10].mean(), 480], [PICTURES[0, 7:10, 7:12].mean(), 15]]
+    np.testing.assert_allclose(values(table), expected)
+    assert table["meta_Age"].tolist() == [61, 61]
+    assert table.attrs["record"]["settings"]["set"] == "function brightness"
+    with pytest.warns(LeftOut, match="needs a parameter named mask"):
+        extract_features(study, lambda pixels: {"top": pixels.max()})
+    for wrong, message in [
+        (lambda pixels, mask: 1.0, "by name"),
+        (lambda pixels, mask: {"label": 1}, "names other than"),
+        (lambda pixels, mask: {f"n{mask.sum()}": 1}, "and others"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            extract_features(study, wrong)
+
+
+def test_the_record_holds_no_absolute_path(study):
+    study.write_text("image,mask\na.png,\ngone.png,\nb.png,lost.png\nc.png,rois.csv")
+    with pytest.warns(LeftOut, match="3 of 4"):
+        extract_features(study, output=study.with_name("t.csv"))
+    record = study.with_name("t.csv.json").read_text()
+    assert "lost.png" in record and study.parent.name not in record
+    assert json.loads(record)["settings"]["sources"] == ["picture"]
 
 
 def test_patient_pattern_on_names_and_columns(study):
@@ -218,7 +261,7 @@ def test_nothing_changed_is_served_from_the_cache(study, measured, monkeypatch):
     Image.fromarray(PICTURES[0] + 1).save(file)
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert rerun() == "a"
-    study.write_text(MANIFEST.replace("16,9", "16,7").replace("NA", "relabelled"))
+    study.write_text(MANIFEST.replace("16,9", "16,7").replace("mild", "relabelled"))
     assert rerun() == "c"
     assert "relabelled" in set(extract_features(study)["label"])
     assert rerun(levels=64) == rerun(bits=12) == rerun(window=True) == rerun(spacing=1) == "abc"
@@ -260,7 +303,7 @@ def test_a_task_needs_no_files(study, monkeypatch):
 
 def test_the_command_names_bad_files_keeps_the_rest_and_fails(study):
     (study.parent / "a.png").write_bytes((study.parent / "a.png").read_bytes()[:200])
-    study.write_text(MANIFEST + "gone.png,5,NA,1,1,1,east\nc.png,5,NA,99,1,1,east\n")
+    study.write_text(MANIFEST + "gone.png,5,mild,1,1,1,east\nc.png,5,mild,99,1,1,east\n")
     output = study.with_name("out.csv")
     command = [sys.executable, "-c", "from mammocad.cli import main; main()", "features"]
     run = subprocess.run([*command, study, "-o", output], capture_output=True, text=True)
@@ -284,6 +327,6 @@ def test_an_input_is_never_overwritten(study, name):
     [{"feature_set": "x"}, {"bits": 7}, {"spacing": 0}, {"levels": 1}, {"patient_pattern": "("}],
 )
 def test_bad_settings_are_refused_at_once(study, measured, settings):
-    with pytest.raises(ValueError, match="^(`|--)"):
+    with pytest.raises(ValueError, match="^`"):
         extract_features(study, **settings)
     assert not measured

@@ -1,14 +1,24 @@
-"""Commands that read images: fetch, features and tables."""
+"""Commands that read images: fetch, manifest, features and tables."""
 
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from mammocad.cli.inputs import Columns, Labels, PatientPattern, Spacing, listing
 from mammocad.cli.options import Images, Jobs, OutputFile, Scheduler, say
 
 commands = typer.Typer()
+
+Inputs = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="INPUT...",
+        help="Image files, a folder (sub-folders are classes), a manifest, mini-MIAS, the table of "
+        "CBIS-DDSM, VinDr-Mammo, INbreast or RSNA, or COCO JSON.",
+    ),
+]
 
 
 @commands.command()
@@ -30,30 +40,48 @@ def fetch(
 
 
 @commands.command()
+def manifest(
+    inputs: Inputs,
+    output: OutputFile,
+    images: Images = None,
+    sheet: Annotated[
+        Path | None,
+        typer.Option(metavar="PICTURE.png", help="Also draw a contact sheet with the ROIs on it."),
+    ] = None,
+    columns: Columns = None,
+    labels: Labels = None,
+    spacing: Spacing = None,
+    patient_pattern: PatientPattern = None,
+) -> None:
+    """Write the plain manifest that an input stands for, to check or edit."""
+    from mammocad.datasets.batch import LeftOut
+    from mammocad.workflows.manifest import write_manifest
+
+    warnings.simplefilter("ignore", LeftOut)  # all are listed below
+    how = {"spacing": spacing, "patient_pattern": patient_pattern, **listing(columns, labels)}
+    table = write_manifest(inputs, output, images=images, sheet=sheet, **how)
+    _finish(table, f"Wrote {len(table)} rows of {table['image'].nunique()} images: {output}")
+
+
+@commands.command()
 def features(
-    inputs: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="INPUT...",
-            help="Image files, a folder (sub-folders are classes), a manifest, or mini-MIAS.",
-        ),
-    ],
+    inputs: Inputs,
     output: OutputFile,
     feature_set: Annotated[
-        str, typer.Option("--set", metavar="haralick|film|mass", help="The features to measure.")
+        str,
+        typer.Option("--set", metavar="NAME", help="haralick, film, mass, density or findings."),
     ] = "haralick",
     images: Images = None,
+    columns: Columns = None,
+    labels: Labels = None,
     bits: Annotated[int | None, typer.Option(help="The true depth of 16-bit files.")] = None,
-    window: Annotated[bool, typer.Option("--window", help="Apply DICOM display windows.")] = False,
-    spacing: Annotated[
-        float | None, typer.Option(metavar="MM", help="Pixel size, where the manifest has none.")
+    window: Annotated[
+        bool | None, typer.Option(help="Apply DICOM display windows; by default, for mammograms.")
     ] = None,
+    spacing: Spacing = None,
     levels: Annotated[int, typer.Option(help="Grey levels of the Haralick features.")] = 256,
-    patient_pattern: Annotated[
-        str | None,
-        typer.Option(metavar="REGEX", help="Finds the patient in a PatientID or a file name."),
-    ] = None,
-    jobs: Jobs = 1,
+    patient_pattern: PatientPattern = None,
+    jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Measure images or ROIs, and write a table of features.
@@ -64,25 +92,11 @@ def features(
     from mammocad.workflows.features import extract_features
 
     warnings.simplefilter("ignore", LeftOut)  # all are listed below
-    table = extract_features(
-        inputs,
-        feature_set,
-        images=images,
-        output=output,
-        bits=bits,
-        window=window,
-        spacing=spacing,
-        levels=levels,
-        patient_pattern=patient_pattern,
-        jobs=jobs,
-        scheduler=scheduler,
-    )
-    for note in table.attrs["notes"]:
-        say(f"Note: {note}")
-    for failure in table.attrs["failures"]:
-        say(f"Left out: {failure}")
-    typer.echo(f"Wrote {len(table)} of {len(table) + len(table.attrs['failures'])} rows: {output}")
-    raise typer.Exit(1 if table.attrs["failures"] else 0)
+    how = {"spacing": spacing, "patient_pattern": patient_pattern, **listing(columns, labels)}
+    how |= {"bits": bits, "window": window, "levels": levels, "jobs": jobs, "scheduler": scheduler}
+    table = extract_features(inputs, feature_set, images=images, output=output, **how)
+    total = len(table) + len(table.attrs["failures"])
+    _finish(table, f"Wrote {len(table)} of {total} rows: {output}")
 
 
 @commands.command()
@@ -94,10 +108,19 @@ def tables(
     only: Annotated[
         str | None, typer.Option(metavar="rois|films", help="Rebuild just this table.")
     ] = None,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
 ) -> None:
     """Rebuild the two studies' feature tables from the mini-MIAS films."""
     from mammocad.workflows.tables import TABLES, rebuild_tables
 
     for path in rebuild_tables(images, output, only or TABLES, jobs=jobs):
         typer.echo(f"Wrote {path}")
+
+
+def _finish(table: Any, summary: str) -> None:
+    for note in table.attrs["notes"]:
+        say(f"Note: {note}")
+    for failure in table.attrs["failures"]:
+        say(f"Left out: {failure}")
+    typer.echo(summary)
+    raise typer.Exit(1 if table.attrs["failures"] else 0)

@@ -11,8 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from mammocad.arrays import Pixels
 from mammocad.datasets.films import Batch, Film
 from mammocad.io.images import check_bits, image_bytes, load_image
@@ -65,7 +63,7 @@ def map_films(
     jobs, scheduler, progress
         As for `run_tasks`.
     **reading
-        ``bits`` and ``window``, as for `read_image`.
+        As for `load_image`: ``bits``, ``window``, and how few pixels will do.
     """
     check_bits(reading.get("bits"))
     job = _Job(work, reading, by_row, cache, cache_folder("films"))
@@ -82,14 +80,19 @@ def map_films(
             with suppress(OSError), whole_file(job.folder / f"{key}.json") as scratch:
                 scratch.write_text(json.dumps(outcome), encoding="utf-8")
         if "error" not in outcome:
-            spacing = outcome["spacing"] and tuple(outcome["spacing"])
-            film = replace(film, spacing=spacing, shape=tuple(outcome["shape"]))
-            film.digest = outcome["digest"]
-        for note in outcome.get("notes", []):
+            opened: dict[str, Any] = {
+                name: tuple(outcome[name]) for name in ("shape", "corrections")
+            }
+            film = replace(film, digest=outcome["digest"], **opened)
+        for note in (*film.notes, *outcome.get("notes", [])):
             noted[note][film.image] = None
         for index, finding in enumerate(film.findings if by_row else film.findings[:1]):
             if cause := outcome.get("error") or outcome["row_errors"].get(index):
-                cause = cause if cause.startswith(film.path) else f"{film.path}: {cause}"
+                cause = f"{film.image}: {cause.removeprefix(f'{film.path}: ')}"
+                if by_row and finding.mask_path:  # paths stay as the input gave them
+                    cause = cause.replace(
+                        finding.mask_path, str(batch.manifest["mask"][finding.row])
+                    )
                 failures[finding.row] = f"row {finding.row + 1}, {cause}" if by_row else cause
             elif by_row:
                 yield replace(film, findings=[finding]), outcome["value"][index]
@@ -118,6 +121,8 @@ def _fetch(film: Film, job: _Job) -> tuple[Film, str] | Outcome:
         return {"error": film.fault}
     try:
         files = {film.path: image_bytes(film.path)}
+        if "coarsest_mm" in job.reading and film.header.window:
+            _ = film.pixel_size  # fail before decoding
     except (OSError, ValueError) as error:
         return {"error": str(error)}
     for finding in film.findings if job.by_row else []:
@@ -141,7 +146,9 @@ def _fetch(film: Film, job: _Job) -> tuple[Film, str] | Outcome:
         film.side,
         film.view,
     ]
-    key = hashlib.sha256(repr([*facts, places * job.by_row]).encode()).hexdigest()
+    key = hashlib.sha256(
+        repr([*facts, [film.stated_shape, places] * job.by_row]).encode()
+    ).hexdigest()
     try:
         return dict(json.loads((job.folder / f"{key}.json").read_bytes()))
     except (OSError, ValueError):
@@ -154,7 +161,10 @@ def _run(task: Film | tuple[Film, str] | Outcome, job: _Job) -> Outcome:
         return fetched
     film, key = fetched
     try:
-        value = job.work(film, _open(film, job.reading))
+        content = film.files[film.path]
+        film.decoded = load_image(film.path, content=content, spacing=film.spacing, **job.reading)
+        film.shape = film.decoded.shape
+        value = job.work(film, film.decoded.pixels)
     except Exception as error:  # whatever one odd image raises, the batch goes on
         return {"error": str(error) or repr(error)}
     values = value if job.by_row else []
@@ -165,17 +175,10 @@ def _run(task: Film | tuple[Film, str] | Outcome, job: _Job) -> Outcome:
         "notes": sorted(film.notes),
         "key": "" if errors else key,
         "code": code_hash(*_CODE),
-        **{name: getattr(film, name) for name in ("spacing", "shape", "digest")},
+        "digest": film.digest,
+        "shape": film.shape,
+        "corrections": sorted({*film.decoded.applied, *film.corrections}),
     }
-
-
-def _open(film: Film, reading: dict[str, Any]) -> Pixels:
-    """The film's pixels. This settles its pixel size."""
-    loaded = load_image(film.path, content=film.files[film.path], identify=False, **reading)
-    if film.spacing and loaded.spacing and not np.allclose(loaded.spacing, film.spacing, rtol=0.05):
-        film.notes.add(f"state pixels of {loaded.spacing} mm, but {film.spacing} was used")
-    film.spacing, film.shape = film.spacing or loaded.spacing, loaded.pixels.shape
-    return loaded.pixels
 
 
 def _report(failures: list[str], total: int, unit: str) -> None:

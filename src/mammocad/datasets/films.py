@@ -1,8 +1,11 @@
 """The films that a manifest names: each image once, with its pixel size, patient and findings."""
 
 import math
+import os
+import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,14 +13,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mammocad.datasets import mias
-from mammocad.datasets.manifest import BOX, SPACING, Source, read_manifest
-from mammocad.datasets.patients import check_pattern, find_patients
+from mammocad.datasets.geometry import BOX, IMAGE_SIZE, SPACING, outline_points
+from mammocad.datasets.manifest import Source, read_manifest
+from mammocad.datasets.patients import check_pattern, find_exams, find_patients, find_views
 from mammocad.datasets.vocabulary import HEALTHY, diagnoses
-from mammocad.io.images import LoadedImage, load_image, read_mask
+from mammocad.io.images import Header, LoadedImage, read_header, read_mask
+from mammocad.jobs import progress_bar
 
-_KIND_OF = {"CALC": "calcification", "ARCH": "other", "ASYM": "other"}
-_KIND_OF |= dict.fromkeys(mias.MASS_KINDS, "mass")
+_KINDS = {
+    "mass": r"\b(mass(es)?|nodules?|circ|spic|misc)\b",
+    "calcification": r"\b((micro.?)?calc(s|ifications?)?|micros)\b",
+    "other": r"\b(arch|ass?ym\w*|distortions?|lymph|skin|nipple)\b",
+}
 
 
 class Finding(NamedTuple):
@@ -31,6 +38,8 @@ class Finding(NamedTuple):
     radius: float = math.nan
     width: float = math.nan
     height: float = math.nan
+    outline: str | None = None
+    resize_mask: bool = False
     mask_path: str | None = None
 
     @property
@@ -45,7 +54,7 @@ class Finding(NamedTuple):
 
 @dataclass(slots=True)
 class Film:
-    """One image, and all that is known of it. The last four fields are set when it is opened."""
+    """One image, and all that is known of it. Some of that only opening it shows."""
 
     image: str
     path: str
@@ -54,8 +63,13 @@ class Film:
     patient: str | None = None
     side: str | None = None
     view: str | None = None
+    exam: str | None = None
+    header: Header = Header()
     fault: str | None = None  # why it cannot be used
+    stated_shape: tuple[int, ...] | None = None  # of the image on which its ROIs were drawn
     shape: tuple[int, ...] | None = None
+    decoded: LoadedImage | None = None  # only while it is worked on
+    corrections: tuple[str, ...] = ()
     digest: str | None = None  # of the file's content
     notes: set[str] = field(default_factory=set)  # each goes on from "3 image(s), such as a.png,"
     files: dict[str, bytes] = field(default_factory=dict)  # a remote worker has no other copy
@@ -70,19 +84,50 @@ class Film:
             )
         return self.spacing
 
+    @property
+    def decoded_size(self) -> tuple[float, float]:
+        """`pixel_size` of the pixels that were decoded, which may be fewer than the file's."""
+        across, down = self.decoded.scale if self.decoded else (1, 1)
+        return self.pixel_size[0] * across, self.pixel_size[1] * down
+
+    def check(self, finding: Finding) -> None:
+        """Refuse a box that does not belong on this image, once it is open."""
+        if self.shape is None or not finding.has_box:
+            return
+        rows, columns = self.shape
+        if self.stated_shape not in (None, self.shape):
+            raise ValueError(
+                f"its shape is {self.shape}, but its ROIs were drawn on an image of "
+                f"{self.stated_shape}. Use the original images, or scale the table to these."
+            )
+        is_centred = max(abs(finding.x - columns / 2), abs(finding.y - rows / 2)) <= 1
+        is_whole = math.isnan(finding.radius) and finding.width * finding.height >= rows * columns
+        if is_whole and not is_centred:
+            raise ValueError(
+                f"a width of {finding.width:g} and a height of {finding.height:g} seem to be the "
+                "image's. Give those of the ROI, or its radius."
+            )
+
     def mask(self, finding: Finding) -> NDArray[np.bool_] | None:
-        """The finding's mask, if it has one."""
+        """The finding's mask, from its file or its outline, if it has one."""
         if (path := finding.mask_path) is None:
-            return None
+            return _filled(finding.outline, self.shape) if finding.outline and self.shape else None
         mask = read_mask(path, self.files.get(path))
-        if self.shape not in (None, mask.shape):
-            raise ValueError(f"its shape is {self.shape}, but the mask {path} has {mask.shape}.")
+        if self.shape and mask.shape != self.shape:
+            ratios = np.divide(mask.shape, self.shape)
+            if not finding.resize_mask or np.ptp(ratios) > 0.05 or abs(ratios[0] - 1) > 0.3:
+                raise ValueError(
+                    f"its shape is {self.shape}, but the mask {path} has {mask.shape}."
+                )
+            nearest = [(np.arange(n) + 0.5) * r for n, r in zip(self.shape, ratios, strict=True)]
+            mask = mask[nearest[0].astype(int)][:, nearest[1].astype(int)]
         if not mask.any():
             raise ValueError(f"the mask {path} is empty.")
         return mask
 
     def placed(self, finding: Finding) -> Finding:
         """The finding, with the circle of its mask's centroid and area if it has no box."""
+        self.check(finding)
         if finding.has_box or (mask := self.mask(finding)) is None:
             return finding
         rows, columns = np.nonzero(mask)
@@ -114,7 +159,8 @@ def read_films(
 ) -> Batch:
     """Each image of ``read_manifest(source, images, **listing)`` once, in order.
 
-    No pixel is read. The manifest's pixel size goes before ``spacing``, and that before a DICOM's.
+    Only DICOM headers are read. The manifest's pixel size goes before ``spacing``, and that before
+    a header's.
     """
     given = _pair(spacing)
     check_pattern(patient_pattern)
@@ -122,27 +168,37 @@ def read_films(
     notes, inputs = manifest.attrs.pop("notes"), manifest.attrs.pop("inputs")
     if given and manifest.filter(SPACING).notna().any(axis=None):
         notes.append("Where the manifest gives a pixel size, `spacing=` is not used.")
-    manifest["patient"] = find_patients(manifest, patient_pattern)
+    rows_of = manifest.groupby("path", sort=False).indices
+    paths = progress_bar(rows_of, "Reading headers" if len(rows_of) > 1000 else None)
+    headers = {path: read_header(path) for path in paths}
+    by_row = [headers[path] for path in manifest["path"]]
+    manifest["patient"] = find_patients(manifest, by_row, patient_pattern)
 
-    findings = _findings(manifest)
-    sizes = manifest.reindex(columns=SPACING).to_numpy(float)
-    details = _cells(manifest, ["image", "patient", "side", "view"])
-    films = []
-    for path, rows in manifest.groupby("path", sort=False).indices.items():
-        image, patient, side, view = details[rows[0]]
-        film = Film(str(image), str(path), [findings[row] for row in rows], given, None, side, view)
+    known = find_views(manifest, by_row, notes).assign(exam=find_exams(manifest))
+    details = _cells(manifest[["image", "patient"]].join(known), ["image", "patient", *known])
+    sizes, shapes = (manifest.reindex(columns=n).to_numpy(float) for n in (SPACING, IMAGE_SIZE))
+    findings, films = _findings(manifest), []
+    for path, rows in rows_of.items():
+        (image, patient, *where), header = details[rows[0]], headers[path]
+        film = Film(str(image), str(path), [findings[row] for row in rows], given or header.spacing)
         film.patient = None if patient is None else str(patient).removesuffix(".0")
-        if stated := [size for size in sizes[rows].tolist() if not np.isnan(size).all()]:
+        film.side, film.view, film.exam = where
+        film.header = header._replace(patient_id=None)
+        if not math.isnan(shapes[rows[0]].sum()):
+            film.stated_shape = tuple(shapes[rows[0], ::-1].astype(int).tolist())
+        if stated := [size for size in sizes[rows].tolist() if not all(map(math.isnan, size))]:
             film.spacing = (stated[0][0], stated[0][1])
-            if not np.allclose(stated, film.spacing, rtol=0.01):
+            if not all(_agree(size, film.spacing, 0.01) for size in stated):
                 film.fault = f"its rows need both of {SPACING}, and the same in each row."
+        if header.spacing and not _agree(header.spacing, film.spacing, 0.05):
+            film.notes.add(f"state pixels of {header.spacing} mm, but {film.spacing} was used")
         if patient_pattern and patient is None:
             film.fault = f"`patient_pattern={patient_pattern}` finds no patient."
         films.append(film)
     # Two manifests, each in its own folder, may use one name for different files.
     names = Counter(film.image for film in films)
     for film in films:
-        film.image = film.path if names[film.image] > 1 else film.image
+        film.image = os.path.relpath(film.path) if names[film.image] > 1 else film.image
     masks = [finding.mask_path for finding in findings if finding.mask_path]
     return Batch(manifest, films, [*inputs, *(film.path for film in films), *masks], notes, [])
 
@@ -165,106 +221,47 @@ def _pair(spacing: Any) -> tuple[float, float] | None:
     return sides[0], sides[-1]
 
 
+def _agree(one: Any, other: Any, tolerance: float) -> bool:
+    return all(math.isclose(a, b, rel_tol=tolerance) for a, b in zip(one, other, strict=True))
+
+
+def _filled(outline: str, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    import cv2
+
+    mask = np.zeros(shape, np.uint8)
+    for points in outline_points(outline):
+        cv2.fillPoly(mask, [np.rint(points * 16).astype(np.int32)], [1], shift=4)
+    return mask.view(bool)
+
+
 def _cells(manifest: pd.DataFrame, columns: list[str]) -> list[list[Any]]:
     table = manifest.reindex(columns=columns).astype(object)
     return list(table.where(table.notna(), None).to_numpy().tolist())
 
 
 def _findings(manifest: pd.DataFrame) -> list[Finding]:
-    """A row with a place is a mass, unless its label says normal or ``abnormality`` another kind.
+    """A row's kind is what its ``abnormality``, or else its label, names.
 
-    A row with no place is a normal film if it has no label either.
+    Otherwise a row with a place is a mass, and one with neither place nor label a normal film.
     """
     boxes = manifest.reindex(columns=BOX).to_numpy(float).tolist()
-    words = _cells(manifest, ["label", "abnormality", "mask_path"])
-    meanings, findings = diagnoses(label for label, _, _ in words), []
-    for row, (box, (label, abnormality, mask)) in enumerate(zip(boxes, words, strict=True)):
-        is_placed = mask is not None or not math.isnan(box[0])
-        if meanings.get(label) == HEALTHY or (
-            label is None and not is_placed and abnormality not in _KIND_OF
-        ):
-            kind = "normal"
-        else:
-            kind = _KIND_OF.get(abnormality, "mass" if is_placed else "other")
-        findings.append(Finding(row, label, kind, *box, mask))  # type: ignore[call-arg]
+    cells = _cells(manifest, ["abnormality", "label", "outline", "resize_mask", "mask_path"])
+    meanings = [diagnoses(row[place] for row in cells) for place in (0, 1)]
+
+    @cache
+    def named(place: int, word: Any) -> str | None:
+        text = str(word).lower().replace("_", " ")
+        kinds = (kind for kind, pattern in _KINDS.items() if re.search(pattern, text))
+        is_healthy = meanings[place].get(word) == HEALTHY
+        return "normal" if is_healthy else next(kinds, None)
+
+    findings = []
+    for row, (box, (abnormality, label, outline, resize, mask)) in enumerate(
+        zip(boxes, cells, strict=True)
+    ):
+        is_placed = mask or outline or not math.isnan(box[0])
+        usual = "mass" if is_placed else "normal" if label is None else "other"
+        kind = named(0, abnormality) or named(1, label) or usual
+        shape = outline and str(outline), str(resize).lower() in ("true", "1", "1.0", "yes"), mask
+        findings.append(Finding(row, label, kind, *box, *shape))  # type: ignore[call-arg]
     return findings
-
-
-# Until detect and train_detector use read_films.
-_GEOMETRY, _SPACING = BOX, SPACING
-_NORMAL_LABELS = ("normal", "norm", "control", "healthy", "negative", "none", "no mass", "non-mass")
-
-
-class Listed(NamedTuple):
-    """One image, its rows in the manifest, and the pixel size to use if they give none."""
-
-    image: str
-    path: str
-    rows: pd.DataFrame
-    spacing: Any
-
-
-def list_films(
-    source: Source, images: str | Path | None = None, spacing: Any = None
-) -> tuple[list[Listed], list[str]]:
-    """Each image of ``read_manifest(source, images)`` once, in order, and notes for the user."""
-    if spacing is not None and not all(0 < side < math.inf for side in np.ravel(spacing)):
-        raise ValueError(f"--spacing must be a positive size in mm, not {spacing}.")
-    manifest = read_manifest(source, images)
-    notes = manifest.attrs.pop("notes")
-    if spacing is not None and manifest.filter(_SPACING).notna().any(axis=None):
-        notes.append("Where the manifest gives a pixel size, --spacing is not used.")
-    by_file = manifest.groupby("path", sort=False)
-    films = [Listed(str(rows["image"].iloc[0]), str(path), rows, spacing) for path, rows in by_file]
-    # Two manifests, each in its own folder, may use one name for different files.
-    shared = pd.Series([film.image for film in films]).duplicated(keep=False)
-    films = [f._replace(image=f.path) if s else f for f, s in zip(films, shared, strict=True)]
-    return films, notes
-
-
-def open_film(film: Listed, identify: bool = False) -> tuple[LoadedImage, Any]:
-    """The image, and its pixel size: the manifest's, else the option's, else the header's."""
-    # The detector sets its own grey scale, so an undeclared bit depth cannot mislead it.
-    loaded = load_image(film.path, bits=16, identify=identify)
-    sizes = film.rows.reindex(columns=_SPACING).dropna(how="all").to_numpy(float)
-    if not np.allclose(sizes, sizes[:1], rtol=0.01):
-        raise ValueError(f"{film.path}: its rows need both {_SPACING}, and the same in each row.")
-    spacing = (float(sizes[0, 0]), float(sizes[0, 1])) if len(sizes) else film.spacing
-    spacing = loaded.spacing if spacing is None else spacing
-    if spacing is None:
-        raise ValueError(
-            f"{film.path}: its pixel size is unknown. Give --spacing MM (spacing= in Python; 0.2 "
-            "for mini-MIAS), or a manifest with the columns spacing_x_mm and spacing_y_mm."
-        )
-    return loaded, spacing
-
-
-def marked_masses(film: Listed, shape: tuple[int, ...] | None = None) -> tuple[str, pd.DataFrame]:
-    """The film's label, ``mass``, ``normal`` or ``other``, and those masses that have a place.
-
-    A row with a place or a mask is a mass unless its label says normal. A row with neither is a
-    normal film if its label says so or is empty, and otherwise some other finding. In mini-MIAS
-    only the kinds CIRC, SPIC and MISC are masses. Masks must have the film's ``shape``.
-    """
-    rows = film.rows.reindex(columns=[*_GEOMETRY, "label", "abnormality", "mask_path"])
-    label = rows["label"].astype("string").str.strip().str.lower()
-    says_normal = label.isin(_NORMAL_LABELS)
-    masked = rows["mask_path"].notna() & rows["x"].isna() & ~says_normal
-    for row in rows.index[masked]:
-        rows.loc[row, _GEOMETRY] = _mask_box(rows.loc[row, "mask_path"], shape)
-    placed = rows[_GEOMETRY].notna().any(axis=1)
-    is_normal = says_normal | (~placed & (label.isna() | label.isin(["0", "0.0", "false"])))
-    is_mias = rows["abnormality"].isin([*mias.MASS_KINDS, "CALC", "ARCH", "ASYM"])
-    is_mass = rows["abnormality"].isin(mias.MASS_KINDS) | (~is_mias & placed & ~is_normal)
-    kind = "mass" if is_mass.any() else "normal" if is_normal.all() else "other"
-    return kind, rows.loc[is_mass & placed, _GEOMETRY].reset_index(drop=True)
-
-
-def _mask_box(path: str, shape: tuple[int, ...] | None) -> list[float]:
-    mask = read_mask(path)
-    if shape not in (None, mask.shape):
-        raise ValueError(f"Its shape is {shape}, but that of the mask {path} is {mask.shape}.")
-    if not mask.any():
-        raise ValueError(f"The mask {path} is empty.")
-    (left, right), (top, bottom) = (np.flatnonzero(mask.any(axis=a))[[0, -1]] for a in (0, 1))
-    return [(left + right) / 2, (top + bottom) / 2, np.nan, right - left + 1, bottom - top + 1]

@@ -1,5 +1,7 @@
 """mini-MIAS (Suckling et al. 1994): its table of findings, and our ROIs in it."""
 
+import csv
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +12,8 @@ import pandas as pd
 from mammocad.io.archive import is_archive, unpacked
 from mammocad.io.cells import read_text
 from mammocad.io.locations import bundled
-from mammocad.io.tables import read_table
+from mammocad.io.tables import name_key, read_table
+from mammocad.io.values import is_missing
 
 FILMS, SIDE, SPACING_MM = 322, 1024, 0.2
 MASS_KINDS = ("CIRC", "SPIC", "MISC")
@@ -20,6 +23,13 @@ _KINDS = "NORM|CALC|CIRC|SPIC|MISC|ARCH|ASYM"
 _FINDING = re.compile(rf"mdb\d{{3}}(\.pgm)?\W+[FGD]\W+({_KINDS})\b".encode(), re.IGNORECASE)
 _WORDS = (r"MDB\d{3}(\.PGM)?", "[FGD]", _KINDS, "[BM]", r"-?\d+(\.\d*)?(E[-+]?\d+)?")
 _COLUMNS = ["image", "patient", "label", "tissue", "abnormality", "severity", "x", "y", "radius"]
+_ROLES = {
+    "tissue": r"bg|back\w*|tissue\w*|character\w*",
+    "severity": r"s|sev\w*|patholog\w*|diagnosis|malignan\w*",
+    "x": r"x(0|_?coord\w*)?",
+    "y": r"y(0|_?coord\w*)?",
+    "radius": r"r|radius\w*",
+}
 _EXAMPLE = "rows such as 'mdb001 G CIRC B 535 425 197' and 'mdb003 D NORM'"
 _SPACING = {"spacing_x_mm": SPACING_MM, "spacing_y_mm": SPACING_MM}
 
@@ -57,7 +67,7 @@ def load_mias(path: str | Path) -> pd.DataFrame:
         raise ValueError(f"{table}: {error}") from None
     if not rows:
         raise ValueError(f"{table} is not mini-MIAS. Expected all-mias.tar.gz, or {_EXAMPLE}.")
-    findings = pd.DataFrame(rows, columns=_COLUMNS).assign(**_SPACING)
+    findings = pd.DataFrame(rows).assign(**_SPACING)
     absent = sorted({f"mdb{n + 1:03}.pgm" for n in range(FILMS)} - set(findings["image"]))
     lacks = f"{table.name} lacks {len(absent)} of the {FILMS} films: {', '.join(absent[:8])}"
     findings.attrs["notes"] = [lacks + ("." if len(absent) <= 8 else ", ...")] if absent else []
@@ -111,10 +121,15 @@ def roi_manifest(path: str | Path) -> pd.DataFrame:
     return rois[controls.columns].astype(controls.dtypes).assign(**_SPACING)
 
 
+def film_number(image: str) -> int | None:
+    """The number of a file that is named as a mini-MIAS film. Odd ones are left breasts."""
+    name = re.search(r"(?:^|[/\\])mdb(\d{3})(\.\w+)?$", image, re.IGNORECASE)
+    return int(name[1]) if name else None
+
+
 def patient_of(image: str) -> int | None:
     """The patient of a file that is named as a mini-MIAS film: films 2n-1 and 2n are one woman."""
-    name = re.fullmatch(r"mdb(\d{3})(\.\w+)?", Path(image).name, re.IGNORECASE)
-    return (int(name[1]) + 1) // 2 if name else None
+    return (number := film_number(image)) and (number + 1) // 2
 
 
 def counts_from_bottom(manifest: pd.DataFrame) -> bool:
@@ -157,26 +172,53 @@ def _find_table(path: Path) -> Path | None:
     return next((table for table in tables if table.is_file() and _find_table(table)), None)
 
 
-def _findings(text: str) -> Iterator[tuple[Any, ...]]:
-    """Copies differ in separator, header and surrounding prose, so go by what each word is."""
-    order = ["X", "Y", "R"]
+def _findings(text: str) -> Iterator[dict[str, Any]]:
+    """Copies differ in separator and surrounding prose. Without a header, go by what words are."""
+    header: list[str] = []
+    separator = None
     for number, line in enumerate(text.splitlines(), start=1):
-        words = _SEPARATORS.split(line.upper().replace("*NOTE 3*", ""))
-        named = [word[0] for word in words if re.fullmatch(r"[XY]0?|RADIUS", word)]
-        if sorted(named) == sorted(order):
-            order = named
+        line = re.sub(r"(?i)\*NOTE 3\*", "", line)
+        if {"x", "y", "radius"} <= set(map(_role, _SEPARATORS.split(line))) and len(line) < 200:
+            separator = next((mark for mark in "\t;|," if mark in line), None)
+            header = _cells(line, separator)
+            header = header if {"x", "y", "radius"} <= set(map(_role, header)) else []
+            continue
+        words = _SEPARATORS.split(line.upper())
         found = [[word for word in words if re.fullmatch(kind, word)] for kind in _WORDS]
         films, tissues, kinds, severities, numbers = found
         if not films and not (tissues and kinds):
             continue
+        cells = dict(zip(header, _cells(line, separator), strict=False))
+        others = {}
+        if len(cells) > 2:
+            roles = {_role(name): cell.upper() for name, cell in cells.items() if cell}
+            tissues = [roles["tissue"]] if "tissue" in roles else tissues[:1]
+            severities = re.findall("^[BM]", roles.get("severity", ""))
+            numbers = [roles[name] for name in ("x", "y", "radius") if name in roles]
+            numbers = [word for word in numbers if not is_missing(word, among_numbers=True)]
+            taken = {*films, *kinds, *([] if "tissue" in roles else tissues)}
+            others = {
+                k: v or None for k, v in cells.items() if not _role(k) and v.upper() not in taken
+            }
         is_normal = kinds == ["NORM"]
         shapes = [[1, 1, 1, 0, 0]] if is_normal else [[1, 1, 1, 1, 0], [1, 1, 1, 1, 3]]
-        if list(map(len, found)) not in shapes or not all(0 <= float(n) < SIDE for n in numbers):
+        counts = list(map(len, (films, tissues, kinds, severities, numbers)))
+        place = [float(n) if re.fullmatch(_WORDS[-1], n) else -1 for n in numbers]
+        if counts not in shapes or not all(0 <= n < SIDE for n in place):
             raise ValueError(f"cannot read line {number}, {line.strip()!r}. Expected {_EXAMPLE}.")
-        place = dict(zip(order, map(float, numbers or ["nan"] * 3), strict=True))
-        image = f"{films[0][:6].lower()}.pgm"
-        yield (
-            *(image, patient_of(image), "normal" if is_normal else "abnormal", *tissues, *kinds),
-            *(severities or [None]),
-            *(place["X"], SIDE - 1 - place["Y"], place["R"]),
-        )
+        x, y, radius = place or [math.nan] * 3
+        image, label = f"{films[0][:6].lower()}.pgm", "normal" if is_normal else "abnormal"
+        values = [image, patient_of(image), label, *tissues, *kinds, *(severities or [None])]
+        row = dict(zip(_COLUMNS, [*values, x, SIDE - 1 - y, radius], strict=True))
+        yield row | {k: v for k, v in others.items() if k and name_key(k) not in _COLUMNS}
+
+
+def _cells(line: str, separator: str | None) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator), []) if separator else line.split()
+    return [cell.strip() for cell in cells]
+
+
+def _role(name: str) -> str | None:
+    return next(
+        (role for role, names in _ROLES.items() if re.fullmatch(names, name_key(name))), None
+    )

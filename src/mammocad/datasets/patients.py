@@ -1,14 +1,23 @@
-"""Deciding which rows of a manifest belong to one patient."""
+"""Whose each row of a manifest is: its patient, exam, side and view."""
 
 import re
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import pandas as pd
 
-from mammocad.datasets.mias import patient_of
-from mammocad.io.images import pseudonym
+from mammocad.datasets.mias import film_number, patient_of
+from mammocad.datasets.vocabulary import EXAM, id_keys, identifies
+from mammocad.io.images import Header
+from mammocad.io.pseudonyms import pseudonym
+from mammocad.io.tables import name_key
+
+_SIDE_AND_VIEW = r"(?<![a-z0-9])(l|r|left|right)[ _.-]?(cc|mlo)(?![a-z])"
+_NAMES = {
+    "side": r"side|(image_|breast_)?laterality|breast_side|left_?(or_)?right(_breast)?",
+    "view": r"view|view_?position|image_view|projection",
+}
+_SIDES = {"L": "L", "LEFT": "L", "R": "R", "RIGHT": "R"}
 
 
 def check_pattern(pattern: str | None) -> None:
@@ -19,34 +28,77 @@ def check_pattern(pattern: str | None) -> None:
         raise ValueError(f"`patient_pattern=` is not a regular expression: {error}.") from None
 
 
-def find_patients(manifest: pd.DataFrame, pattern: str | None) -> pd.Series:
-    """Each row's patient: from the ``patient`` column, else its header, else its file name."""
+def find_patients(manifest: pd.DataFrame, headers: list[Header], pattern: str | None) -> pd.Series:
+    """Each row's patient: from the ``patient`` column, else its header, else its file name.
+
+    Ids that differ only in spelling, as P001 and P 001 do, get the spelling that comes first.
+    """
     listed = manifest.reindex(columns=["patient"])["patient"]
-    if listed.notna().all():
-        headers: list[Any] = [None] * len(listed)
-        if pattern is None:
-            return listed
-    else:
-        listed = listed.convert_dtypes()  # a gap must not turn 1 into 1.0
-        ids = map(cache(_patient_id), manifest["path"])
-        headers = [
-            (name := text and _patient_in(text, pattern)) and pseudonym(name) for text in ids
-        ]
+    keys = id_keys(listed)
+    if keys.notna().all() and pattern is None:
+        return listed.groupby(keys).transform("first")
+    # A gap must not turn 1 into 1.0.
+    listed = listed.where(keys.notna()).convert_dtypes()
+    ids = pd.Series([_patient_in(header.patient_id or "", pattern) for header in headers])
+    alias_of = cache(pseudonym) if listed.isna().any() else str  # a full column needs no key
+    aliases = ["" if pd.isna(key) else alias_of(key) for key in id_keys(ids)]
     images = manifest["image"].tolist()
     # A gap in the column takes the name that another row gives the same patient or image.
-    stated = {headers[row] or images[row]: name for row, name in listed.dropna().items()}
+    stated = {aliases[row] or images[row]: name for row, name in listed.dropna().items()}
     # Where headers name some patients, file names must lead to the same pseudonyms.
-    disguise = pseudonym if any(headers) else str
-    patients = []
-    for image, given, header in zip(images, listed, headers, strict=True):
-        if pd.isna(given):
-            given = stated.get(header or image)
+    has_aliases = any(aliases)
+    patients: list[Any] = []
+    for image, given, alias in zip(images, listed, aliases, strict=True):
+        given = stated.get(alias or image) if pd.isna(given) else given
         if given is not None:
             patients.append(_patient_in(str(given), pattern) if pattern else given)
+        elif alias:
+            patients.append(alias)
         else:
             named = _patient_in(str(image), pattern) if pattern else patient_of(str(image))
-            patients.append(header or (named and disguise(str(named))))
-    return pd.Series(patients, dtype=object).convert_dtypes()
+            is_disguised = named and has_aliases
+            named = pseudonym(str(id_keys(pd.Series([named]))[0])) if is_disguised else named
+            patients.append(named and str(named))
+    found = pd.Series(patients, dtype=object).convert_dtypes()
+    return found.groupby(id_keys(found)).transform("first") if found.notna().any() else found
+
+
+def find_exams(manifest: pd.DataFrame) -> pd.Series:
+    """What tells one visit of a patient from another, if any column does."""
+    names = [name for name in manifest if re.search("study|exam|visit|access", name_key(name))]
+    names = [name for name in names if identifies(name) == EXAM or "date" in name_key(name)]
+    return manifest[names[0]].astype("string") if names else pd.Series(None, manifest.index)
+
+
+def find_views(manifest: pd.DataFrame, headers: list[Header], notes: list[str]) -> pd.DataFrame:
+    """Each row's ``side`` (L or R) and ``view``: from a column, else its header, else its name.
+
+    The manifest gets these columns, if it has none and headers or names tell.
+    """
+    names = manifest["image"].astype(str)
+    tokens = names.str.lower().str.findall(_SIDE_AND_VIEW)
+    tokens = tokens.map(lambda found: found[0] if len(set(found)) == 1 else (None, None))
+    number = names.map(film_number).astype(float)
+    in_mias = {
+        "side": (number % 2).map({1: "L", 0: "R"}),
+        "view": number.notna().map({True: "MLO"}),
+    }
+    views = {}
+    for place, (name, pattern) in enumerate(_NAMES.items()):
+        columns = [manifest[c] for c in manifest if re.fullmatch(pattern, name_key(c))]
+        sources = [*columns, pd.Series([getattr(h, name) for h in headers]), tokens.str[place]]
+        found = pd.Series(None, manifest.index, object)
+        for source in sources:
+            words = source.astype("string").str.strip().str.upper()
+            found = found.fillna(words.map(_SIDES) if name == "side" else words)
+        if name not in manifest and found.notna().any():
+            manifest[name] = found.astype("str")
+            if not columns and tokens.str[place].notna().any():
+                notes.append(
+                    f"The {name} is read from names such as {names[found.notna().argmax()]}."
+                )
+        views[name] = found.fillna(in_mias[name])
+    return pd.DataFrame(views)
 
 
 def settle_unknown_patients(table: pd.DataFrame, notes: list[str]) -> pd.Series:
@@ -73,12 +125,3 @@ def _patient_in(text: str, pattern: str | None) -> str | None:
     """The pattern's first group in the text, or its whole match; with no pattern, the text."""
     match = re.search(pattern or ".+", text)
     return match[1 if match.re.groups else 0] or None if match else None
-
-
-def _patient_id(path: str) -> str | None:
-    with suppress(Exception), open(path, "rb") as stream:
-        if stream.read(132)[128:] == b"DICM":
-            import pydicom
-
-            return str(pydicom.dcmread(path, stop_before_pixels=True).PatientID).strip() or None
-    return None

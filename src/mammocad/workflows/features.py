@@ -1,5 +1,7 @@
 """From images to a table of features, resumably."""
 
+from array import array
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,27 +10,30 @@ import numpy as np
 import pandas as pd
 
 from mammocad.datasets.batch import map_films
-from mammocad.datasets.films import Finding, read_films
-from mammocad.datasets.manifest import PATH_COLUMNS, Source
+from mammocad.datasets.films import Batch, Film, Finding, read_films
+from mammocad.datasets.manifest import PATH_COLUMNS, ROI_COLUMNS, Source
 from mammocad.datasets.patients import settle_unknown_patients
-from mammocad.features.sets import SETS, measure_rows
+from mammocad.features.sets import SETS, FeatureSet, measure_rows, own_set
+from mammocad.io.images import settle_window
 from mammocad.io.output import check_output
 from mammocad.io.results import save_table
-from mammocad.io.tables import KEY_COLUMNS
+from mammocad.io.tables import KEY_COLUMNS, feature_columns
 
 
 def extract_features(
     source: Source,
-    feature_set: str = "haralick",
+    feature_set: str | Callable[..., Any] = "haralick",
     *,
     images: str | Path | None = None,
     output: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    labels: Mapping[Any, Any] | None = None,
     bits: int | None = None,
-    window: bool = False,
+    window: bool | None = None,
     spacing: float | tuple[float, float] | None = None,
     levels: int = 256,
     patient_pattern: str | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
@@ -39,14 +44,18 @@ def extract_features(
 
     Parameters
     ----------
-    source, images
-        As for `read_manifest`. All of mini-MIAS stands for its 322 films with the ``film`` set,
+    source, images, columns, labels
+        As for `read_manifest`. All of mini-MIAS stands for its 322 films with a whole-film set,
         and for its 58 masses and our 116 controls with the others.
-    feature_set : {"haralick", "film", "mass"}
+    feature_set : {"haralick", "film", "mass", "density", "findings"} or function
+        A function of your own gets the pixels of each ROI, and returns a dict of numbers. If it
+        has a parameter named ``mask`` or ``spacing``, it also gets the ROI's boolean mask or the
+        pixel size in mm. Its results are not cached, and it runs in this process unless ``jobs``
+        or ``scheduler`` is given.
     output : path, optional
         A CSV file to write. Its settings and format version go beside it, in ``<output>.json``.
     bits, window
-        As for `read_image`.
+        As for `read_image`. All images are read through their windows, or none is.
     spacing : float or (float, float), optional
         The pixel size in mm, where the manifest gives none. It overrides a DICOM's.
     levels : int
@@ -55,9 +64,9 @@ def extract_features(
         A regular expression whose first group, or whole match, is the patient. It is applied to
         the ``patient`` column, else to a DICOM's PatientID, else to the image's name.
     jobs, scheduler
-        Local worker processes, or the address of a Dask scheduler.
+        Local processes, or the address of a Dask scheduler. By default long work uses all cores.
     progress : bool
-        Show a progress bar on a terminal.
+        Show a progress bar in a terminal or in JupyterLab.
 
     Returns
     -------
@@ -72,45 +81,100 @@ def extract_features(
     >>> from PIL import Image
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     Image.new("L", (8, 8), 100).save(f"{folder}/flat.png")
-    ...     extract_features(folder, "haralick")[["image", "contrast"]]
-          image  contrast
-    0  flat.png       0.0
+    ...     ours = extract_features(folder, "haralick")
+    ...     yours = extract_features(folder, lambda pixels, mask: {"mean": pixels[mask].mean()})
+    >>> float(ours["contrast"][0]), float(yours["mean"][0])
+    (0.0, 100.0)
     """
-    if feature_set not in SETS:
+    is_own = callable(feature_set)
+    if not is_own and feature_set not in SETS:
         raise ValueError(f"`feature_set=` must be one of {list(SETS)}, not {feature_set!r}.")
     if not 2 <= levels <= 4096:
         raise ValueError(f"`levels=` must be from 2 to 4096, not {levels}.")
-    chosen = SETS[feature_set]
-    rows = "films" if chosen.whole else "rois"
-    batch = read_films(source, images, spacing, patient_pattern, rows=rows)
-    batch.notes.extend(_notes_on_rois(batch.manifest, chosen.whole))
+    chosen = own_set(feature_set) if callable(feature_set) else SETS[feature_set]
+    listing = {"columns": columns, "labels": labels, "rows": "films" if chosen.whole else "rois"}
+    batch = read_films(source, images, spacing, patient_pattern, **listing)
     if output is not None:
         check_output(output, batch.inputs)
-    for film in batch.films if chosen.whole else []:
-        film.findings = [Finding(finding.row) for finding in film.findings]
+    _settle_rois(batch, chosen.whole, needed=feature_set == "mass")
 
+    windowed = settle_window({f.image: f.header for f in batch.films}, window, batch.notes)
     options = {"levels": levels} if feature_set == "haralick" else {}
-    work = partial(measure_rows, chosen=chosen, bits=bits, **options)
-    how: dict[str, Any] = {"bits": bits, "window": window, "jobs": jobs, "scheduler": scheduler}
-    how |= {"cache": (feature_set, options), "progress": "Measuring" if progress else None}
-    names: list[str] = []
-    measured = {}
-    for film, values in map_films(work, batch, by_row=True, **how):
-        names = names or list(values)
-        measured[film.findings[0].row] = np.array([values[name] for name in names], float)
+    how = {"bits": bits, "window": windowed, "doubt": window is not False, **chosen.reading}
+    how |= {"jobs": (jobs or 1) if is_own else jobs, "scheduler": scheduler}
+    how |= {"cache": None if is_own else (feature_set, options)}
+    work, name = partial(measure_rows, chosen=chosen, **options), "Measuring" if progress else None
+    features, read = _gather(map_films(work, batch, by_row=True, progress=name, **how), chosen)
 
-    features = pd.DataFrame(list(measured.values()), list(measured), names).sort_index()
     table = _identifying_columns(batch.manifest).join(features, how="right").reset_index(drop=True)
     table["patient"] = settle_unknown_patients(table, batch.notes)
+    name = getattr(feature_set, "__name__", type(feature_set).__name__) if is_own else feature_set
+    settings = {"set": f"function {name}" if is_own else name, "levels": levels, "bits": bits}
+    settings |= {"window": windowed, "spacing": spacing, **read}
     table.attrs = batch.attrs
     if output is not None:
-        settings = {"set": feature_set, "bits": bits, "window": window, "spacing": spacing}
-        save_table(table, output, settings=settings | {"levels": levels})
+        save_table(table, output, settings=settings)
+    table.attrs["record"] = {"settings": settings}  # as `read_table` would give it
     return table
 
 
+def _settle_rois(batch: Batch, whole: bool, needed: bool) -> None:
+    """Drop the ROIs for a whole-film set, and never set one class's ROIs against whole images."""
+    manifest = batch.manifest
+    placed = manifest.filter(ROI_COLUMNS).notna().any(axis=1)
+    if whole:
+        batch.notes.extend(["This set measures whole images, and no ROI."] * bool(placed.any()))
+        for film in batch.films:
+            film.findings = [Finding(finding.row) for finding in film.findings]
+        return
+    labels = manifest.reindex(columns=["label"])["label"].dropna()
+    alone = set(labels[~placed]) - set(labels[placed]) if (some := placed.any()) else set()
+    for film in batch.films:
+        bare = [finding for finding in film.findings if not placed[finding.row]]
+        if bare == film.findings and needed:
+            film.fault = "the mass set needs a manifest with x, y and a size, or a mask."
+        elif bare == film.findings and all(finding.label in alone for finding in bare):
+            film.fault = (
+                "no row of its class has an ROI, and whole images would differ from the other "
+                "classes' ROIs by size alone. Give it an ROI, or use a whole-film set."
+            )
+        elif bare and some and not needed:
+            film.notes.add("have a row with no ROI or mask, which stands for the whole image")
+
+
+def _gather(
+    results: Iterable[tuple[Film, Any]], chosen: FeatureSet
+) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+    """The features by manifest row, and how the images were read."""
+    names: list[str] = []
+    rows, numbers, films = [], array("d"), []
+    corrections: set[str] = set()
+    sources = set()
+    for film, values in results:
+        names = names or list(values)
+        if values.keys() != set(names):
+            raise ValueError(f"{film.image} has the features {list(values)}, and others {names}.")
+        rows.append(film.findings[0].row)
+        corrections.update(film.corrections)
+        sources.add("DICOM" if film.header.shape else "picture")
+        if chosen.finish:
+            about = ("image", "patient", "exam", "side", "view")
+            films.append({name: getattr(film, name) for name in about} | values)
+        else:
+            numbers.extend(values[name] for name in names)
+    if chosen.finish:
+        by_row = pd.DataFrame(films)
+        once = by_row.drop_duplicates("image").reset_index(drop=True)
+        features = chosen.finish(once).set_axis(once["image"]).loc[by_row["image"]].set_axis(rows)
+    else:
+        features = pd.DataFrame(np.reshape(numbers, (len(rows), len(names))), rows, names)
+    if not names or feature_columns(features) != list(features):
+        raise ValueError(f"Features need names other than {KEY_COLUMNS} and meta_*, not {names}.")
+    return features.sort_index(), {"corrections": sorted(corrections), "sources": sorted(sources)}
+
+
 def _identifying_columns(manifest: pd.DataFrame) -> pd.DataFrame:
-    others = [name for name in manifest if name not in (*KEY_COLUMNS, *PATH_COLUMNS)]
+    others = [name for name in manifest if name not in (*KEY_COLUMNS, *PATH_COLUMNS, "outline")]
     names = {
         name: name if str(name).startswith("meta_") and name[5:] not in others else f"meta_{name}"
         for name in others
@@ -120,15 +184,3 @@ def _identifying_columns(manifest: pd.DataFrame) -> pd.DataFrame:
         if table[name].dtype == float and table[name].hasnans:
             table[name] = table[name].convert_dtypes()  # a gap must not turn 1 into 1.0
     return table
-
-
-def _notes_on_rois(manifest: pd.DataFrame, whole: bool) -> list[str]:
-    marked = manifest.filter(["x", "mask"]).notna().any(axis=1)
-    if whole and marked.any():
-        return ["This set measures whole images; ROIs and masks were not used."]
-    if marked.any() and not marked.all():
-        return [
-            f"{(~marked).sum()} row(s) have no ROI or mask and were measured whole. If they are "
-            "one class, size alone will give that class away."
-        ]
-    return []
