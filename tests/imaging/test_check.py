@@ -59,6 +59,9 @@ def test_only_the_breast_is_shown():
     assert not shown[230:, 170:].any()
     assert not shown[:45, 175:].any()  # the label
     assert (shown == named)[LEFT.breast].mean() > 0.98
+    across = cv2.putText(LEFT.image.copy(), "DOE, JANE", (50, 190), 0, 0.45, 255)
+    assert only_breast(across).max() < 250
+    np.testing.assert_array_equal(only_breast(255 - named), shown)
 
 
 @pytest.mark.parametrize("table", ["cbis/masses.csv", "rsna/density.csv"])

@@ -4,13 +4,15 @@ The rules look at a thumbnail. Their limits lie beyond what 2,767 real mammogram
 the training split of CBIS-DDSM, and samples of DDSM and RSNA.
 """
 
+from contextlib import suppress
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mammocad.arrays import Pixels
 from mammocad.imaging.breast import breast_mask
-from mammocad.imaging.grey import as_picture, bounding_box
+from mammocad.imaging.grey import as_picture, bounding_box, resized
 
 SHORTEST_FILM_MM, BREAST_LIMITS_MM = 90, (50, 380)  # the largest films are 240 x 300 mm
 _SIDE = 64  # of the thumbnail
@@ -55,9 +57,24 @@ def one_breast(
 
 
 def only_breast(image: ArrayLike) -> Pixels:
-    """The picture, black outside the breast, where names and labels are written."""
+    """The picture, black outside the breast and wherever a line of white lettering crosses it."""
     picture = as_picture(image)
-    return np.where(breast_mask(picture), picture, picture.min())
+    with suppress(ValueError):  # a crop is shown as it is
+        picture = one_breast(picture)[0]
+    return np.where(breast_mask(picture) & ~_lettering(picture), picture, picture.min())
+
+
+def _lettering(picture: Pixels) -> Mask:
+    """Boxes round rows of thin strokes that are far brighter than what they are written on."""
+    grey = resized(picture.astype(np.float32), 512)
+    rise = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, np.ones((7, 7), np.uint8))
+    strokes = (rise > 0.12 * np.ptp(grey)) & (rise > 1.5 * (grey.max() - grey))
+    words = cv2.morphologyEx(strokes.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 15), np.uint8))
+    boxes = np.zeros(grey.shape, np.uint8)
+    for left, top, width, height, area in cv2.connectedComponentsWithStats(words)[2][1:].tolist():
+        if width >= max(16, 1.5 * height) and height >= 4 and area > 0.5 * width * height:
+            cv2.rectangle(boxes, (left - 8, top - 3), (left + width + 8, top + height + 3), 1, -1)
+    return cv2.resize(boxes, picture.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
 
 
 def _evidence(grey: Pixels) -> float:

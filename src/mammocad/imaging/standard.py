@@ -62,13 +62,15 @@ def standard_film(
     # OpenCV averages over areas only if neither side grows.
     reduced = np.minimum(size, image.shape[::-1]).tolist()
     pixels = cv2.resize(image.astype(np.float32), reduced, interpolation=cv2.INTER_AREA)
-    pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+    if pixels.shape != size[::-1]:
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
     darkest, brightest = pixels.min(), pixels.max()
     if darkest == brightest:
         raise ValueError("The image is blank: every pixel has the same value.")
-    pixels = (pixels - darkest) / (brightest - darkest)
+    pixels -= darkest
+    pixels /= brightest - darkest
     breast = outline(pixels)
-    left, top, width, height = cv2.boundingRect(breast.astype(np.uint8))
+    left, top, width, height = cv2.boundingRect(breast.view(np.uint8))
     if min(width, height) * PIXEL_MM < SIDE_LIMITS_MM[0] / 2:
         raise ValueError("No breast was found. Is this a whole mammogram, with tissue bright?")
     box = np.s_[top : top + height, left : left + width]
