@@ -11,7 +11,7 @@ import pandas as pd
 
 from mammocad.arrays import Floats, Ints
 from mammocad.datasets.table.clues import DATE, QUANTITY, most_match
-from mammocad.datasets.vocabulary import identifies, is_bookkeeping, is_geometry
+from mammocad.datasets.vocabulary import identifies, is_bookkeeping, is_geometry, is_impersonal
 from mammocad.io.tables import name_key
 from mammocad.io.values import Column, is_missing, spelling_key, unify_spelling
 
@@ -234,7 +234,7 @@ def _counts_rows(name: str, values: Floats, is_first: bool) -> bool:
     if identifies(name):
         return True
     distinct, steps = len(np.unique(values)), np.diff(values)
-    if distinct < max(10, len(values)):
+    if distinct < max(10, len(values)) or is_impersonal(name):
         return False
     in_order = (steps > 0).all() or (steps < 0).all()
     return bool(in_order or is_first or np.ptp(values) < 1.25 * distinct)

@@ -150,7 +150,7 @@ def settle_classes(rows: Rows, positive: Any) -> None:
 def _labels(column: pd.Series, notes: list[str]) -> pd.Series:
     """Labels with one spelling each, and NaN where they are unknown."""
     if not pd.api.types.is_numeric_dtype(column):
-        text = column.astype("string").str.replace(r"\s+", " ", regex=True).str.strip()
+        text = column.astype("string").str.normalize("NFC").str.split().str.join(" ")
         column = unify_spelling(text.mask(text.fillna("").map(is_missing)), notes)
     if column.isna().all():
         raise ValueError(f"the label column {column.name!r} is empty. Fill it in.")
