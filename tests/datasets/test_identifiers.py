@@ -37,6 +37,7 @@ def table(**columns):
         {"patient": WHO, "MRN": np.where(WHO % 2, 0, WHO + 500)},
         {"patient": np.where(pd.Series(WHO).duplicated(), None, WHO), "case_id": WHO + 7},
         {"patient": WHO, "lesion_id": np.arange(N) % 12, "machine_id": np.arange(N) % 20},
+        {"centre_case_id": WHO + 7},
         {"Patient ID": "removed", "subject": WHO},
     ],
     ids=lambda columns: "+".join(columns),
@@ -48,6 +49,11 @@ def test_each_patients_rows_stay_together_and_no_id_is_shown(columns, tmp_path):
     assert list(data.X) == ["f0", "f1", "f2", "f3"]
     said = " ".join([*data.notes, *data.cautions, *data.columns.reason]).lower()
     assert not any(name in said for name in NAMES)
+
+
+def test_names_under_any_heading_are_no_category():
+    rows = pd.concat([table(patient=WHO, q=NAMES[WHO])] * 3)
+    assert prepare_table(rows).categories == []
 
 
 def test_a_finer_column_on_request_does_not_part_patients():

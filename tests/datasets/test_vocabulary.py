@@ -15,7 +15,10 @@ SETTLED = """cases/controls Cancer/NoCancer malignant/probably_benign +/- 1/0 1/
     HER2+/HER2- cancer/negative_for_malignancy disease/no_evidence_of_disease benign/normal
     bösartig/gutartig krank/gesund malin/bénin cáncer/sin_cáncer maligno/normal 恶性/良性
     patients/healthy_patients mass_malignant/mass_benign non-palpable_mass/normal TRUE/FALSE
-    cancer_yes/cancer_no present/absent high_risk/low_risk affected/unaffected"""
+    cancer_yes/cancer_no present/absent high_risk/low_risk affected/unaffected BRCA/control
+    cancer/other IDC(+)/IDC(-) +ve/-ve cancer/pas_de_cancer 癌/非癌 mass/no_visible_mass CA/NL
+    cancer_1/cancer_0 mass/mass_not_seen recurrence-events/no-recurrence-events
+    case/negative_control triple-negative_cancer/normal"""
 
 
 @pytest.mark.parametrize("pair", SETTLED.split())
@@ -28,7 +31,7 @@ def test_the_disease_is_positive(pair):
 @pytest.mark.parametrize(
     "classes, positive",
     [([1, 2], 2), (["A", "B"], "B"), (["calcification", "mass"], "mass"), (["F", "M"], "M")]
-    + [(["dense", "not dense"], "dense"), (["cancer", "other"], "cancer"), ([0, 1, 2], None)],
+    + [(["dense", "not dense"], "dense"), (["other", "mass"], "mass"), ([0, 1, 2], None)],
 )
 def test_names_that_leave_doubt(classes, positive):
     assert positive_class(classes) == positive

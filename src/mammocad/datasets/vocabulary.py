@@ -18,18 +18,20 @@ PATIENT, EXAM, IMAGE, OTHER = "patient", "exam", "image", "other"
 _WELL, _MILD, _UNKNOWN, _FINDING, _CANCER = range(5)
 _DIAGNOSES = (HEALTHY, BENIGN, None, DISEASED, DISEASED)
 _WORDS = {
-    _WELL: r"norm(al\w*|a|aux)?|healthy?|[ck]ontrol\w*|ctrl?|ctl|hc|none|nothing|nil|clear|"
-    r"background|decoys?|gesund|unauffallig|sain[es]*|san[oai]s?|saudavel|temoins?|норма|正常|阴性",
-    _MILD: r"beni[gn]\w*|ben|gutartig|goedaardig|low|fibroadenomas?|cysts?|доброкач\w+|良性",
-    _CANCER: r"mali[gn]\w*|mal|cancer\w*|cancro|[ck]ar[cz]inom\w*|krebs|bosartig|kwaadaardig|"
-    r"invasive|dcis|idc|ilc|high|рак|злокач\w+|恶性",
+    _WELL: r"norm(al\w*|a|aux)?|nl|wnl|unremarkable|healthy?|well|[ck]ontrol\w*|ctrl?|ctl|hc|"
+    r"none|nothing|nil|clea[rn]|background|decoys?|gesund|unauffallig|sain[es]*|san[oai]s?|"
+    r"saudavel|temoins?|норма|正常|阴性",
+    _MILD: r"beni[gn]\w*|ben|low|(fibro)?adenomas?|cysts?|gutartig|goedaardig|доброкач\w+|良性",
+    _CANCER: r"mali[gn]\w*|mal|[ck]an[cks]er\w*|ca|cancro|[ck]ar[cz]inom\w*|invasive|dcis|idc|ilc|"
+    r"metasta\w+|krebs|bosartig|kwaadaardig|рака?|злокач\w+|[恶悪惡]性|癌症?",
     _FINDING: r"ab?norm\w*|anomal\w*|mass[ae]?s?|masas?|tumou?r\w*|lesi[oa]\w*|findings?|befund|"
     r"nodul\w+|(micro)?calc\w*|disease\w*|sick|ill|affected|patholog\w*|suspicious|suspect\w*|"
-    r"cas(es?|os?)?|patients?|recall\w*|pos(iti\w+)?|yes|true|present|ja|oui|si|sim|krank|"
-    r"auffallig|malades?|enferm[oa]s?|doentes?|да|异常|阳性",
+    r"cas(es?|os?)?|patients?|recall\w*|recurr\w+|events?|high|pos(iti\w+)?|yes|true|present|ja|"
+    r"oui|si|sim|krank|auffallig|mala(de|t[aoi])s?|enferm[oa]s?|doentes?|да|异常|阳性",
 }
-_NO = r"no|not|non|neg(ati\w+)?|false|absent|free|without|kein\w*|nicht|nein|ohne|sans|s[ei][mn]|"
-_NO += r"nao|нет"
+# These deny all that follows them. "non" denies one word only: a non-palpable mass is a mass.
+_NO = r"no|not|never|without|neg(ati\w+)?|false|absent|free|kein\w*|nicht|nein|ohne|sans|pas|"
+_NO += r"s[ei][mn]|senza|nao|нет|без"
 # Codes that mean something only if all of a table's labels are from one of these sets.
 _CODES = (
     {"0": _WELL, "1": _FINDING},
@@ -38,7 +40,7 @@ _CODES = (
     *({no: _WELL, yes: _FINDING} for no, yes in ("ny", "np", "na", "ft")),
 )
 
-_ID = r"(u?u?ids?|identif\w+|no|nr|num|number|nummer|numero|code|codigo|key|hash|index|#|编号)"
+_ID = r"(u?u?ids?|identif\w+|n[or]|num|number|nummer|numero|(bar)?code|codigo|key|hash|#|编号)"
 _NAME = r"(name|nom|nombre|nome|initials|姓名)"
 _PERSON = (
     r"(pa[tcz][ij]ent(s|e|en|in)?|pat|subj(ect)?s?|sujet|sujeto|participant|proband|person|woman|"
@@ -48,15 +50,17 @@ _DISGUISED = r"(anon|pseudo|deid|hashed|coded|unique)[a-z]*"
 _EXAM = r"(case|study|exam(ination)?|visit|encounter|series|scan|breast|fall|caso|examen)"
 _IMAGE = r"(image|img|film|file|mammogram|dicom|sop)"
 _IDENTIFIERS = {
-    PATIENT: rf"(^|_)(({_PERSON}|pt)_?({_ID}|{_NAME})|({_ID}|{_NAME})_(of_|d[eou]l?_)?{_PERSON}|"
-    rf"mrn|pid|empi|ssn|pseudonym|(nhs|chart|medical_record|hospital)_?(no|number)|"
-    rf"(sur|(last|full|family)_?|nach)name)(_|\d|$)"
+    PATIENT: rf"(^|_)(({_PERSON}|pt)(_s)?_?({_ID}|{_NAME}|index)|"
+    rf"({_ID}|{_NAME}|n)_(d[eou]l?_)?{_PERSON}|"
+    rf"mrn|pid|empi|ssn|nhc|ipp|pseudonym|(nhs|chart|medical_record|hospital)_?(no|number)|"
+    rf"(sur|(last|full|family)_?|nach)name)(_?\d+|_{_DISGUISED})?$"
     rf"|^({_DISGUISED}_)?{_PERSON}(_{_DISGUISED})?$",
     EXAM: rf"(^|_)({_EXAM}_?(instance_?)?{_ID}|accession)(_|\d|$)|^(case|study|exam)$",
-    IMAGE: rf"^{_IMAGE}$|(^|_){_IMAGE}_?(instance_?|file_?)?({_ID}|{_NAME}|path|file)$|^path$",
+    IMAGE: rf"^{_IMAGE}$|(^|_){_IMAGE}_?(instance_?|file_?)?({_ID}|{_NAME}|index|path|file)$"
+    r"|^path$",
     OTHER: rf"(^|_)(u?u?id|identifier|(first|given|vor)_?name)(_|\d|$)"
-    rf"|^(|{_ID}|{_NAME}|idx|unnamed_\d+|level_0)$"
-    rf"|^(record|row|sample|serial|lesion|roi)(_?{_ID})?$",
+    rf"|^(|{_ID}|{_NAME}|index|idx|unnamed_\d+|level_0)$"
+    rf"|^(record|row|sample|serial|lesion|roi)(_?({_ID}|index))?$",
 }
 _GEOMETRY = r"([xy]_?(min|max|\d)?|radius|width|height)"
 _BOOKKEEPING = (  # the first are the prefixes of pyradiomics, LIFEx and MIRP
@@ -65,7 +69,7 @@ _BOOKKEEPING = (  # the first are the prefixes of pyradiomics, LIFEx and MIRP
     r"|^((cv|data|train_test)_)?(split|fold|set|subset|partition|is_train|is_test)$|^(mask|path)$"
 )
 _IMPERSONAL = (
-    rf"^{_GEOMETRY}$|(^|_)(site|cent(re|er)|hospital_id|machine|scanner|device|reader|"
+    rf"^{_GEOMETRY}$|(^|_)(site|cent(re|er)|machine|scanner|device|reader|"
     r"radiologist|batch|category|class|(first|given|vor)_?name|age|alter|edad|idade|years?|"
     r"months?|days?|size|area|perimeter|diameter|volume|thickness|weight|count|score|[mc]m|"
     r"stage|icd\d*|zip|post_?code|mean|median|min(imum)?|max(imum)?|range|percentile)(_|$)"
@@ -106,7 +110,7 @@ def positive_class(y: ArrayLike, positive: Any = None) -> Any:
         return None
     alarms = _alarms(classes)
     # Of "dense" and "not dense", it is the one that is not denied.
-    return max(reversed(classes), key=lambda c: (alarms[c], not re.match("no[nt]?_", _words(c))))
+    return max(reversed(classes), key=lambda c: (alarms[c], not _is_denial(c)))
 
 
 def names_settle(y: ArrayLike) -> bool:
@@ -117,8 +121,10 @@ def names_settle(y: ArrayLike) -> bool:
     >>> names_settle(["cases", "controls"]), names_settle([1, 2])
     (True, False)
     """
-    alarms = list(_alarms(np.unique(y).tolist()).values())
-    return len(alarms) == len(set(alarms) - {_UNKNOWN}) == 2
+    classes = np.unique(y).tolist()
+    alarms = set(_alarms(classes).values())
+    is_clear = _UNKNOWN not in alarms or not alarms.isdisjoint((_WELL, _CANCER))
+    return len(classes) == len(alarms) == 2 and is_clear
 
 
 def identifies(name: object) -> str | None:
@@ -188,24 +194,36 @@ def _alarms(labels: Iterable[Any]) -> dict[Any, int]:
     for known in _CODES:
         if known.keys() >= set(codes):
             return {label: known[code] for label, code in zip(distinct, codes, strict=True)}
-    return {label: _alarm(str(label).strip()) for label in distinct}
+    return {label: _alarm(label) for label in distinct}
 
 
-def _alarm(label: str) -> int:
-    words = _words(re.sub(r"[-\u2212\u2013]$", " negative", re.sub(r"\+$", " positive", label)))
+def _label_words(label: object) -> str:
+    """As `_words`, with a sign at either end as a word: HER2(+) is her2_positive."""
+    text = re.sub(r"(^\(?\+(ve)?\)?|\(?\+\)?)$", " positive", str(label).strip())
+    return _words(
+        re.sub(r"(^\(?[-\u2212\u2013](ve)?\)?|\(?[-\u2212\u2013]\)?)$", " negative", text)
+    )
+
+
+def _is_denial(label: object) -> bool:
+    return bool(re.search(rf"(^|_)({_NO}|non)(_|$)", _label_words(label)))
+
+
+def _alarm(label: object) -> int:
+    words = _label_words(label).replace("_", " ")
     found = [
         (alarm == _FINDING, match.start(), alarm, match)
         for alarm, pattern in _WORDS.items()
-        if (match := re.search(rf"\b(no[nt]?|un)?({pattern})\b", words.replace("_", " ")))
+        if (match := re.search(rf"\b(no[nt]? ?|un|[非无無])?({pattern})\b", words))
     ]
     if not found:
-        return _WELL if re.fullmatch(rf"{_NO}|.*_neg(ati\w+)?", words) else _UNKNOWN
+        return _WELL if re.fullmatch(rf"{_NO}|non|.* neg(ati\w+)?", words) else _UNKNOWN
     # The first telling word decides: "benign without callback", "mass, benign", "normal case".
-    _, start, alarm, match = min(found, key=lambda entry: entry[:3])
-    before, after = words[:start], words[match.end() :]
-    denied = re.search(rf"(^|_)({_NO})_((evidence|signs?|of|for|a|breast)_)*$", before)
-    if not (match[1] or denied or re.fullmatch(rf"_({_NO})", after)):
+    _, _, alarm, match = min(found, key=lambda entry: entry[:3])
+    is_denied = match[1] or re.search(rf"^({_NO}) ", words[: match.start()])
+    is_denied = is_denied or re.fullmatch(rf" ({_NO}|0|not (seen|found))", words[match.end() :])
+    if not is_denied or (alarm == _WELL and not match[1]):  # a negative control is a control
         return alarm
     if alarm < _UNKNOWN:
         return _FINDING
-    return _MILD if match[2].startswith(("mal", "invasive")) else _WELL
+    return _MILD if match[2].startswith(("mal", "invasive", "metasta")) else _WELL

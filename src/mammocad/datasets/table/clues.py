@@ -1,10 +1,11 @@
 """Whether a column's values, whatever its name, are those of an identifier."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from mammocad.arrays import Floats, Ints
 
@@ -17,7 +18,7 @@ _CODE = (  # D1-0007, p12, 9f3c01ab; but not 1200, 0.125 or (800, 600)
 )
 
 
-def most_match(column: pd.Series, pattern: str) -> bool:
+def most_match(column: pd.Series | ExtensionArray, pattern: str) -> bool:
     """Whether most of a column's different values, in lower case, match a pattern."""
     values = column.dropna().unique()[:200]
     matches = sum(bool(re.fullmatch(pattern, str(value).strip().lower())) for value in values)
@@ -40,12 +41,12 @@ def is_id(column: pd.Series) -> bool:
     return bool(counts_up and values[-1] >= len(values) / 8)
 
 
-def may_be_id(column: pd.Series, codes: Ints, others: Callable[[], list[Floats]]) -> bool:
+def may_be_id(column: ExtensionArray, codes: Ints, others: Iterable[Floats]) -> bool:
     """Whether values repeat as ids do, and as measurements and categories do not.
 
-    ``codes`` number the values in sorted order. ``others`` gives blocks of the other columns.
+    ``codes`` number the values in sorted order. ``others`` are blocks of the other columns.
     """
-    counts = np.bincount(codes)
+    _, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
     repeated = counts > 1
     if len(counts) < FEWEST_IDS or repeated.sum() < 5 or counts.max() > 0.15 * len(codes):
         return False
@@ -63,7 +64,7 @@ def may_be_id(column: pd.Series, codes: Ints, others: Callable[[], list[Floats]]
             return True
     elif len(counts) >= max(20, len(codes) / 4) and not most_match(column, f"{DATE}|{QUANTITY}"):
         return True
-    return any(_equals_are_alike(codes, block) for block in others())
+    return any(_equals_are_alike(codes, block) for block in others)
 
 
 def _equals_are_alike(codes: Ints, block: Floats) -> bool:

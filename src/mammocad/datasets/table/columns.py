@@ -163,11 +163,8 @@ def _objection_to_text(
     is_spoilt = np.sum(~np.isnan(numbers)) >= len(strays) and not are_grades
     if is_spoilt or (forced and n_levels > MAX_LEVELS):
         raise ValueError(f"{stray_cell(name, strays)}, or give the column to `exclude=`.")
-    if most_match(column, QUANTITY):
-        raise ValueError(
-            f"column {name!r} has units in its cells, as in {strays.iloc[0]!r}. Keep only the "
-            "numbers, or give the column to `exclude=`."
-        )
+    if most_match(column, QUANTITY) and n_levels > 5 and not forced:
+        return "numbers with units in the cells"
     is_free = n_levels > min(MAX_LEVELS, max(2, column.count() / 5)) or most_match(column, DATE)
     return "free text or dates" if is_free and not forced else None
 

@@ -1,7 +1,6 @@
 """Which rows of a table belong together: those that share a value in any identifying column."""
 
-from collections.abc import Callable, Collection, Mapping
-from functools import cache, partial
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from mammocad.arrays import Floats, Ints, Pixels
+from mammocad.arrays import Ints
 from mammocad.datasets.table import clues
 from mammocad.datasets.table.columns import are_whole, find_column, listed
 from mammocad.datasets.vocabulary import (
@@ -61,36 +60,30 @@ def link_rows(
     """
     frame = pd.DataFrame(frame).rename(columns=str)  # without attrs, which each column would copy
     kinds = {name: identifies(name) for name in frame if name != label and name not in skip}
-    codes = cache(lambda name: _codes(frame[name]))
     main = _patient_column(frame, [name for name in kinds if kinds[name] == PATIENT], group)
     if main is not None and main == label:
         raise ValueError(f"column {label!r} cannot be both the label and the patient.")
-    groups, columns, cautions = np.arange(len(frame)), {}, []
     if main is not None:
-        groups, columns = _joined(groups, codes(main)), {main: PATIENT}
-    # Ids that differ for each view, or that stand in for unknown ones, do not settle the matter.
-    images = [codes(name) for name in kinds if kinds[name] == IMAGE and clues.is_fine(codes(name))]
-    n_images = min((image.max() + 1 for image in images), default=len(frame))
-    is_settled = main is not None and groups.max() + 1 < 0.95 * n_images
+        kinds[main] = PATIENT
+    codes = _candidates(frame, kinds)
+    each_row = np.arange(len(frame))
+    groups = each_row if main is None else _joined(each_row, codes[main])
+    # Patient ids settle the matter, unless each image has its own: they may then differ by view.
+    images = [codes[name].max() + 1 for name in codes if kinds[name] == IMAGE]
+    nearly_all = 0.95 * min(images, default=len(frame))
+    is_settled = groups.max() + 1 < nearly_all and main is not None
 
-    unclear, joining = [], {}
-    for name in sorted(kinds.keys() - {main}, key=lambda n: (kinds[n] != PATIENT, n)):
-        kind = kinds[name]
-        if kind != PATIENT and not _could_identify(name, frame[name], codes):
-            continue
-        n_values, n_groups = codes(name).max() + 1, groups.max() + 1
+    columns, joining, unclear, cautions = {} if main is None else {main: PATIENT}, [], [], []
+    for name in sorted(codes.keys() - {main}, key=lambda name: (kinds[name] != PATIENT, name)):
+        kind, n_values, n_groups = kinds[name], codes[name].max() + 1, groups.max() + 1
+        if kind != PATIENT and is_settled and n_values < n_groups / 5:
+            continue  # far coarser than the patients: a site, or each patient's first lesion
         fewest = max(clues.FEWEST_IDS, 0 if main is None else n_groups / 8)
         if kind is None and not (n_values >= fewest and clues.is_id(frame[name])):
             unclear.append(name)
-            continue
-        if kind != PATIENT and is_settled and n_values < n_groups / 5:
-            continue  # far coarser than the patients: a site, or each patient's first lesion
-        shared = _without_placeholder(codes(name))
-        joined = _joined(groups, shared)
-        if not _snowballs(joined, groups, shared):
-            columns[name] = kind or OTHER
-            if joined.max() < groups.max():
-                groups, joining[name] = joined, n_values
+        elif (joined := _joined_unless_lump(groups, codes[name])) is not None:
+            joining += [name] if joined.max() < groups.max() else []
+            groups, columns[name] = joined, kind or OTHER
         elif kind == PATIENT and group is None:
             raise ValueError(f"columns {main!r} and {name!r} disagree about the patients. {_ASK}")
         elif kind == PATIENT:
@@ -99,24 +92,24 @@ def link_rows(
                 "both sides of a split."
             )
     if group is None and not is_settled:
-        _refuse_doubt(frame, [name for name in unclear if not is_bookkeeping(name)], groups, label)
+        _refuse_doubt(frame, {n: codes[n] for n in unclear if not is_bookkeeping(n)}, groups, label)
+    for name in columns:
+        if name == main or (main is None and group is None and columns[name] != IMAGE):
+            _refuse_ditto(name, codes[name], groups)
+    patients = [name for name in columns if columns[name] == PATIENT]
+    check_one_key(*(frame[name].unique() for name in patients))
 
-    for name in [main] if main else [] if group else [n for n in columns if columns[n] != IMAGE]:
-        _refuse_ditto(name, codes(name), groups)
-
-    check_one_key(*(frame[name].unique() for name in columns if columns[name] == PATIENT))
-
-    name = main or min(joining, key=joining.__getitem__, default=None)
-    if name is None:
-        return Links(None, columns, [_doubt(None, False, False)])
-    if groups.max() < _joined(np.arange(len(frame)), codes(name)).max():
-        others = [other for other in joining if other != name]
-        notes.append(f"Rows that share a value in {listed(others)} stay together too.")
-    if main is None or not (is_settled or groups.max() + 1 < 0.95 * n_images):
-        cautions.append(_doubt(name, main is not None, bool(images)))
-    numbers = pd.Series(groups, frame.index, name=name)
+    coarsest = main or min(joining, key=lambda name: codes[name].max(), default=None)
+    if main is None or groups.max() + 1 >= nearly_all:
+        cautions.append(_doubt(coarsest, main is not None, bool(images)))
+    if coarsest is None:
+        return Links(None, columns, cautions)
+    if groups.max() < _joined(each_row, codes[coarsest]).max():
+        others = listed([name for name in joining if name != coarsest])
+        notes.append(f"Rows that share a value in {others} stay together too.")
+    numbers = pd.Series(groups, frame.index, name=coarsest)
     if main is not None:  # a row with no patient may be anyone's
-        known = np.any([codes(n) >= 0 for n in columns if columns[n] == PATIENT], axis=0)
+        known = np.any([codes[name] >= 0 for name in patients], axis=0)
         numbers = numbers.where(np.isin(groups, groups[known]))
     return Links(numbers, columns, cautions)
 
@@ -159,16 +152,19 @@ def _codes(column: pd.Series) -> Ints:
     return np.asarray(pd.factorize(keys, sort=True)[0], np.int64)
 
 
-def _could_identify(name: str, column: pd.Series, codes: Callable[[str], Ints]) -> bool:
-    if column.dtype.kind == "f" and not are_whole(column.dropna().to_numpy(float)):
-        return False
-    return not is_impersonal(name) and clues.is_fine(codes(name))
-
-
-def _without_placeholder(codes: Ints) -> Ints:
-    """A value such as 0 or "anonymous" in a large share of the rows is nobody's id."""
-    counts = np.bincount(codes + 1)
-    return np.where(counts[codes + 1] > max(0.2 * len(codes), 10), -1, codes)
+def _candidates(frame: pd.DataFrame, kinds: dict[str, str | None]) -> dict[str, Ints]:
+    """The codes of each column that neither its name nor its values rule out."""
+    candidates = {}
+    for name, kind in kinds.items():
+        column = frame[name]
+        is_fractional = column.dtype.kind == "f" and not are_whole(
+            column.to_numpy(float, na_value=0)
+        )
+        if kind not in (PATIENT, EXAM) and (is_fractional or is_impersonal(name)):
+            continue
+        if clues.is_fine(codes := _codes(column)) or kind == PATIENT:
+            candidates[name] = codes
+    return candidates
 
 
 def _joined(groups: Ints, codes: Ints) -> Ints:
@@ -180,33 +176,32 @@ def _joined(groups: Ints, codes: Ints) -> Ints:
     return np.asarray(pd.factorize(parts[groups])[0], np.int64)
 
 
-def _snowballs(joined: Ints, groups: Ints, codes: Ints) -> bool:
-    """Whether joining made one lump of the table, as a count within each patient does."""
-    before = max(np.bincount(groups).max(), np.bincount(codes[codes >= 0], minlength=1).max())
-    return bool(np.bincount(joined).max() > max(len(joined) / 3, 2 * before))
+def _joined_unless_lump(groups: Ints, codes: Ints) -> Ints | None:
+    """Join, unless that makes one lump of the table, as a count within each patient does."""
+    counts = np.bincount(codes + 1)[codes + 1]
+    # A value such as 0 or "anonymous" in a large share of the rows is nobody's id.
+    is_id = (codes >= 0) & (counts <= max(0.2 * len(codes), 10))
+    joined = _joined(groups, np.where(is_id, codes, -1))
+    before = max(np.bincount(groups).max(), counts[is_id].max(initial=0))
+    return None if np.bincount(joined).max() > max(len(joined) / 3, 2 * before) else joined
 
 
-def _refuse_doubt(frame: pd.DataFrame, names: list[str], groups: Ints, label: str | None) -> None:
+def _refuse_doubt(
+    frame: pd.DataFrame, unclear: dict[str, Ints], groups: Ints, label: str | None
+) -> None:
     """Stop at a column that may join rows which nothing else has joined."""
-    if not names:
+    if not unclear:
         return
-    # One row for each group. Exact copies are dealt with later, and prove nothing here.
-    rows = frame[~pd.Series(groups).duplicated().to_numpy()].reset_index(drop=True)
-    if rows.shape[1] > 3:
-        rows = rows[~pd.util.hash_pandas_object(rows, index=False).duplicated()]
-    ranks = rows.select_dtypes("number").iloc[:, :50].rank(pct=True).fillna(0.5)
-
-    def others(name: str, known: Pixels) -> list[Floats]:
-        measured = ranks.drop(columns=[name, label], errors="ignore").to_numpy()
-        classes = np.empty((len(rows), 0)) if label is None else _codes(rows[label])[:, None]
-        return [measured[known], classes[known]]
-
-    for name in names:
-        codes = _codes(rows[name])
-        known = codes >= 0
-        if known.any() and clues.may_be_id(
-            rows[name][known], codes[known], partial(others, name, known)
-        ):
+    is_first = ~pd.Series(groups).duplicated().to_numpy()
+    if frame.shape[1] > 3:  # exact copies are dealt with later, and prove nothing here
+        is_first &= ~pd.util.hash_pandas_object(frame, index=False).duplicated().to_numpy()
+    measured = frame.select_dtypes("number").drop(columns=label or [], errors="ignore").iloc[:, :30]
+    ranks = measured.rank(pct=True).fillna(0.5).to_numpy(float)
+    classes = [] if label is None else [pd.factorize(frame[label])[0][:, None]]
+    for name, codes in unclear.items():
+        rows = np.flatnonzero(is_first & (codes >= 0))
+        others = (block[rows] for block in [ranks[:, measured.columns != name], *classes])
+        if clues.may_be_id(frame[name].array[rows], codes[rows], others):
             raise ValueError(
                 f"column {name!r} may identify patients or exams, to judge by how its values "
                 f"repeat. {_ASK}"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mammocad.datasets.table.columns import Choice, choose_features, feature_cautions
+from mammocad.datasets.table.columns import Choice, as_numbers, choose_features, feature_cautions
 from mammocad.datasets.table.rows import Rows, find_rows, naming, settle_classes
 from mammocad.datasets.table.rows import Table as Table
 from mammocad.datasets.table.rows import load_table as load_table
@@ -94,7 +94,8 @@ def prepare_table(
             raise ValueError(f"column {personal[0]!r} names patients, so it cannot be a feature.")
         rows = find_rows(frame, name, label, group, positive, choice.forced)
         candidates = rows.frame.drop(columns=[n for n in (rows.label, rows.group) if n])
-        X, reasons = choose_features(candidates, rows.y, choice, rows.identifiers, rows.notes)
+        ids = {*rows.identifiers, *_one_to_a_patient(candidates, rows.groups)}
+        X, reasons = choose_features(candidates, rows.y, choice, ids, rows.notes)
         rows.leave_out(X.isna().all(axis=1), "no value in any feature")
         rows.leave_out(_copies(X.loc[rows.y.index], rows), "an exact copy above them")
         settle_classes(rows, positive)
@@ -120,6 +121,16 @@ def _check_size(frame: pd.DataFrame) -> None:
             f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Take a sample "
             "of patients, or remove columns."
         )
+
+
+def _one_to_a_patient(frame: pd.DataFrame, groups: pd.Series | None) -> list[str]:
+    """Text that tells most patients apart, as their names do, must not pass for a category."""
+    text = frame.select_dtypes(exclude=["number", "bool"])
+    if groups is None or text.empty or groups.is_unique:
+        return []
+    is_fixed = text.groupby(groups).nunique().mean() < 1.5
+    names = text.columns[is_fixed & (text.nunique() > max(7, groups.nunique() / 2))]
+    return [name for name in names if len(as_numbers(text[name])[1]) > len(text) / 2]
 
 
 def _hashes(table: pd.DataFrame) -> pd.Series:

@@ -1,6 +1,6 @@
 """The rows of a user's table: each one's class and patient, and which cannot be used."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,13 +56,17 @@ class Rows:
 
 def load_table(table: Table) -> tuple[pd.DataFrame, str]:
     """A file or a DataFrame with text for column names and rows counted from 0, and its name."""
+    name = "the table"
     if not isinstance(table, pd.DataFrame):
-        return read_table(table), Path(table).name
+        table, name = read_table(table), Path(table).name
     frame = table.reset_index(drop=not any(table.index.names)).rename(columns=str)
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise ValueError(f"More than one column is named {repeated!r}. Rename one.")
-    return frame, "the table"
+    for column in frame.columns[frame.dtypes == np.object_]:  # cells may hold lists or arrays
+        if not all(isinstance(cell, Hashable) for cell in frame[column]):
+            frame[column] = frame[column].map(str, na_action="ignore")
+    return frame, name
 
 
 def prepare_rows(
