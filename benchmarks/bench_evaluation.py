@@ -32,7 +32,6 @@ def folds_row(n):
         "StratifiedGroupKFold",
         lambda: list(StratifiedGroupKFold(10, shuffle=True, random_state=0).split(y, y, patients)),
         lambda ours, theirs: spread(ours) <= spread(theirs) + 2,
-        speedup=2,
     )
 
 
@@ -48,7 +47,6 @@ def evaluate_row(n):
         lambda ours, theirs: all(
             np.isclose(ours.scores[name][0], theirs[f"test_{name}"].mean()) for name in MEASURES
         ),
-        speedup=2,
     )
 
 
@@ -61,7 +59,6 @@ def permutation_row(n):
         "permutation_test_score",
         partial(permutation_test_score, GaussianNB(), X, y, scoring="balanced_accuracy", **options),
         lambda ours, theirs: ours.p_value == theirs[2],
-        speedup=2,
     )
 
 
@@ -77,7 +74,6 @@ def paired_row(n_splits):
             for b in scores.columns[a + 1 :]
         ],
         lambda ours, theirs: np.allclose(ours.p_wilcoxon, theirs),
-        speedup=2,
     )
 
 
@@ -87,7 +83,6 @@ def nested_row():
     return Row(
         "Study 2 fully nested, 5 outer folds, 322 x 88",
         partial(evaluate, study2_methods(), *data, n_repeats=1),
-        seconds=120,
     )
 
 

@@ -166,14 +166,14 @@ def _named(estimators: Any, seed: int) -> dict[str, Any]:
             "evaluate fits each method anew on every split, which a FrozenEstimator forbids. To "
             "score a fitted model on new patients, call mammocad.validate(model, table)."
         )
-    return {name: _seeded(m, seed) if hasattr(m, "fit") else m for name, m in estimators.items()}
+    return {name: seeded(m, seed) if hasattr(m, "fit") else m for name, m in estimators.items()}
 
 
 def _last_step(estimator: Any) -> Any:
     return _last_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
 
 
-def _seeded(estimator: Any, seed: int) -> Any:
+def seeded(estimator: Any, seed: int) -> Any:
     """A clone in which every ``random_state`` left at None is ``seed``."""
     settings = estimator.get_params()
     unseeded = [k for k in settings if k.split("__")[-1] == "random_state" and settings[k] is None]

@@ -4,7 +4,7 @@ Ids and rows are kept as salted hashes, sorted, and tied to no label or score. N
 but whoever holds a guess can test it, as the check itself must.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from hashlib import blake2b
 from typing import Any
 
@@ -13,9 +13,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import bdtrc
 
+from mammocad.datasets.table.columns import listed
+from mammocad.datasets.vocabulary import PATIENT
+from mammocad.io.pseudonyms import pseudonym_keys
 from mammocad.io.results import table_hash
 
-Ids = Mapping[str, Iterable[str]]
+Ids = Mapping[str, Collection[str]]
 
 _MOST_SCORES = 1000  # of each class
 # Few features and few digits, so that a row is still known after a spreadsheet has rounded it.
@@ -49,6 +52,7 @@ def training_record(
     record: dict[str, Any] = {
         "salt": salt,
         "ids": {kind: sorted(_prints(values, salt)) for kind, values in (ids or {}).items()},
+        "keys": sorted(pseudonym_keys((ids or {}).get(PATIENT, ()))),
         "columns": list(cells),
         "rows": sorted(set(rows)),
         "chance": float(chance),
@@ -79,6 +83,54 @@ def threshold_for(record: Mapping[str, Any], measure: str, target: float) -> flo
     if measure == "sensitivity":
         return float(scores[-needed])
     return float(np.nextafter(scores[needed - 1], np.inf))
+
+
+def check_unseen(
+    record: Mapping[str, Any],
+    X: pd.DataFrame,
+    ids: Ids,
+    model: str,
+    ids_coincide: bool,
+    cautions: list[str],
+) -> str:
+    """Refuse rows or ids of ``model``'s training data. Returns a sentence on what was checked."""
+    checked = []
+    if "rows" in record:
+        seen, by_chance = shared_rows(record, X)
+        if not by_chance:
+            raise ValueError(
+                f"{len(seen):,} of {len(X):,} rows have the features of a row that {model} was "
+                f"trained on (data rows {listed(list(seen + 1))}). A validation needs new "
+                "patients: remove those rows, and their patients' other rows."
+            )
+        checked += [
+            "No row repeated a training row" + " beyond what chance gives" * (len(seen) > 0)
+        ]
+    keys, shared = pseudonym_keys(ids.get(PATIENT, ())), shared_ids(record, ids)
+    if keys and record["keys"] and keys != set(record["keys"]):
+        shared.pop(PATIENT, None)
+        if not ids_coincide:
+            raise ValueError(
+                f"the patients' pseudonyms were made with another key than those of {model}, so "
+                "shared patients would go unseen. Measure the images with the same MAMMOCAD_KEY "
+                "or, if you know that all these patients are new, give `ids_coincide=True`."
+            )
+    if found := " and ".join(f"{n:,} {kind} id(s)" for kind, n in shared.items() if n):
+        if not ids_coincide:
+            raise ValueError(
+                f"{found} also occur in the training data of {model}. A validation needs new "
+                "patients: remove the shared ones. If these are other people with the same ids, "
+                "as when two cohorts both count from 1, give `ids_coincide=True`."
+            )
+        cautions.append(f"{found} also occur in the training data, and were stated to be others'.")
+    elif PATIENT in shared:
+        checked.append("No patient's id occurred in the training data")
+    else:
+        cautions.append(
+            f"These patients' ids could not be compared with those that {model} was trained on, so "
+            "another image of a training patient would go unseen."
+        )
+    return " ".join(f"{sentence}." for sentence in reversed(checked))
 
 
 def shared_ids(record: Mapping[str, Any], ids: Ids) -> dict[str, int]:
