@@ -119,7 +119,7 @@ def test_inbreast(download, shared):
     # Masses are roundish, and a third party has boxed these on copies of 800 x 800 pixels.
     assert (found["area"] / found["meta_width"] / found["meta_height"]).between(0.6, 0.85).all()
     theirs = pd.read_csv(shared / "data/inbreast/masses.csv")[["x", "y"]][:2].sort_values("x")
-    ours = found[["column", "row"]].sort_values("column") * 800 / [3328, 4084]
+    ours = found[["meta_x", "meta_y"]].sort_values("meta_x") * 800 / [3328, 4084]
     np.testing.assert_allclose(ours, theirs, atol=5)
     assert extract_features(folder, "mass")["radius_mm"].between(3, 7).all()
 
