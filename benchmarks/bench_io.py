@@ -1,7 +1,8 @@
-"""Reading images and tables, and measuring batches of ROIs. All images are phantoms."""
+"""Reading images and tables, and measuring batches of ROIs. Images are phantoms, unless named."""
 
 import os
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -11,7 +12,7 @@ import mahotas
 import numpy as np
 import pandas as pd
 import pydicom
-from harness import Row
+from harness import Row, command
 from pydicom.pixels import apply_modality_lut
 
 from mammocad import extract_features, read_image, read_manifest, read_table
@@ -23,6 +24,8 @@ from mammocad.io.tables import feature_columns
 def rows():
     with tempfile.TemporaryDirectory() as folder:
         yield from image_rows(Path(folder))
+        if shared := os.environ.get("MAMMOCAD_SHARED"):
+            yield from archive_rows(Path(folder), Path(shared, "data/whole_dicom/rsna_j2k.dcm"))
         yield from table_rows(Path(folder))
         yield from batch_rows(Path(folder))
 
@@ -39,7 +42,7 @@ def image_rows(folder):
         cv2.imwrite(path := str(folder / name), pixels)
         peer = partial(cv2.imread, path, cv2.IMREAD_UNCHANGED)
         ours = partial(read_image, path)
-        yield Row(f"read_image, {work} (phantom)", ours, "OpenCV", peer, np.array_equal, 2)
+        yield Row(f"read_image, {work} (phantom)", ours, "OpenCV", peer, np.array_equal)
 
     header = pydicom.Dataset()
     header.SOPClassUID = pydicom.uid.DigitalMammographyXRayImageStorageForPresentation
@@ -53,7 +56,36 @@ def image_rows(folder):
 
     work = "read_image, 4,000 x 6,000 12-bit MONOCHROME1 DICOM (phantom)"
     ours = partial(read_image, folder / "a.dcm")
-    yield Row(work, ours, "pydicom and NumPy", with_pydicom, np.array_equal, 2)
+    yield Row(work, ours, "pydicom and NumPy", with_pydicom, np.array_equal)
+
+
+def archive_rows(folder, original, count=100):
+    """Whole commands on copies of a real screening file, which differ so that none is cached."""
+    dataset = pydicom.dcmread(original)
+    names = [f"screening{number}.dcm" for number in range(count)]
+    for number, name in enumerate(names):
+        dataset.PatientID = str(number)
+        dataset.save_as(folder / name)
+    write_table(pd.DataFrame({"image": names}), films := folder / "films.csv")
+    spot = {"x": 4704, "y": 1989, "radius": 140}
+    write_table(pd.DataFrame({"image": names, **spot}), spots := folder / "spots.csv")
+
+    def for_each_file(*words):
+        start = time.perf_counter()
+        command(*words, "--spacing", 0.05, "-o", "out.csv")()
+        return (time.perf_counter() - start) / count
+
+    sets = {"film": films, "density": films, "findings": films, "mass": spots}
+    works = {"detect": films} | {f"features --set {name}": table for name, table in sets.items()}
+    for work, table in works.items():
+        yield Row(
+            f"{work} on {count} JPEG 2000 mammograms of 26 million pixels, for each file",
+            partial(for_each_file, *work.split(), table),
+            "pydicom's pixel_array alone",
+            lambda: pydicom.dcmread(original).pixel_array,
+            own_clock=True,
+            once=True,
+        )
 
 
 def random_table(n_rows, n_columns):
@@ -73,18 +105,17 @@ def table_rows(folder):
         size = "{:,} x {:,}".format(*shape)
         peer = partial(pd.read_csv, path)
         ours = partial(read_table, path)
-        yield Row(f"read_table, {size} CSV", ours, "pandas", peer, same_numbers, 2)
+        yield Row(f"read_table, {size} CSV", ours, "pandas", peer, same_numbers)
         yield Row(
             f"write_table, {size}",
             partial(write_table, table, path),
             "pandas",
             partial(table.to_csv, folder / "peer.csv", index=False),
             lambda *_: read_table(path).equals(read_table(folder / "peer.csv")),
-            2,
         )
     random_table(322, 88).to_excel(path := folder / "table.xlsx", index=False)
     ours, peer = partial(read_table, path), partial(pd.read_excel, path, engine="calamine")
-    yield Row("read_table, 322 x 88 xlsx", ours, "pandas with calamine", peer, same_numbers, 2)
+    yield Row("read_table, 322 x 88 xlsx", ours, "pandas with calamine", peer, same_numbers)
 
 
 def write_rois(folder, count):
@@ -131,7 +162,6 @@ def batch_rows(folder):
         "OpenCV and mahotas",
         partial(with_mahotas, small),
         lambda ours, peer: np.allclose(ours[:, :13], peer[:, :13], rtol=1e-8),
-        2,
     )
     for count in (1_000, 10_000):
         manifest = write_rois(folder, count)
