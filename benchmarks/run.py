@@ -41,7 +41,7 @@ def measure(row: Row) -> tuple[str, bool]:
         megabytes = f"{peak_megabytes(row.ours):.1f}"
         ours, answer = best_time(row.ours)
     if row.own_clock:
-        ours = sorted(float(row.ours()) for _ in range(3))[1]
+        ours = float(answer) if row.once else sorted(float(row.ours()) for _ in range(3))[1]
     peer, agrees = ["", ""], None
     if row.peer:
         seconds, expected = best_time(row.peer)

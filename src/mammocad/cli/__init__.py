@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from mammocad.cli import compendium, data, detection, masses, study
+from mammocad.cli import compendium, data, detection, masses, study, validation
 from mammocad.cli.options import as_flags
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (compendium, data, study, detection, masses):
+for module in (compendium, data, study, validation, detection, masses):
     app.add_typer(module.commands)
 
 
