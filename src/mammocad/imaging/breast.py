@@ -22,6 +22,9 @@ Mask = NDArray[np.bool_]
 def breast_mask(image: ArrayLike) -> Mask:
     """True on the breast, pectoral muscle included; False on background, labels and tape.
 
+    On a scanned film the breast fades into the background, and the outline follows its dim rim.
+    On a digital mammogram it ends at a bright skin line, and all within that line is breast.
+
     Parameters
     ----------
     image : 2-D array
@@ -39,20 +42,39 @@ def breast_mask(image: ArrayLike) -> Mask:
     >>> bool((breast_mask(phantom.image) == phantom.breast).mean() > 0.99)
     True
     """
+    return _outline(image, digital=True)
+
+
+def scanned_breast(image: ArrayLike) -> Mask:
+    """`breast_mask` by its rule for film alone, with which detectors of format 1 were trained."""
     return _outline(image, digital=False)
 
 
-def whole_breast(image: ArrayLike) -> Mask:
-    """`breast_mask` for a scanned film. A digital mammogram is followed to its bright skin line.
+whole_breast = breast_mask
+
+
+def has_skin_line(image: ArrayLike) -> bool:
+    """Whether `breast_mask` takes this for a digital mammogram, by its sharp edge.
 
     Examples
     --------
     >>> y, x = np.mgrid[:256, :256]
-    >>> breast = np.hypot(x, y - 128) < 120
-    >>> bool((whole_breast(breast * (50 + 150.0 * (x < 30))) == breast).mean() > 0.99)
-    True
+    >>> thickness = (120 - np.hypot(x, y - 128)).clip(0)
+    >>> has_skin_line(thickness.clip(max=1)), has_skin_line(thickness)
+    (True, False)
     """
-    return _outline(image, digital=True)
+    picture = as_picture(image)
+    sample, _ = _sample(picture[:, :: handedness(picture)])
+    return _within_cliff(resized(sample, WORKING_SIZE)) is not None
+
+
+def _sample(picture: NDArray) -> tuple[NDArray, int]:
+    """Every few pixels of a large image, as they are averaged further; scaled to at most 1."""
+    stride = max(max(picture.shape) // (4 * WORKING_SIZE), 1)
+    sample = picture[::stride, ::stride].astype(np.float32)
+    sample -= min(sample.min(), 0)
+    sample /= sample.max() or 1
+    return sample, stride
 
 
 def _outline(image: ArrayLike, digital: bool) -> Mask:
@@ -60,14 +82,9 @@ def _outline(image: ArrayLike, digital: bool) -> Mask:
     hand = handedness(picture)
     picture = picture[:, ::hand]
     mask = np.zeros(picture.shape, np.uint8)
-    # Every few pixels of a large image are enough, as they are averaged further.
-    stride = max(max(picture.shape) // (4 * WORKING_SIZE), 1)
-    sample = picture[::stride, ::stride].astype(np.float32)
+    sample, stride = _sample(picture)
     if sample.min() == sample.max():
         return np.ones(picture.shape, bool)
-    sample -= min(sample.min(), 0)
-    sample /= sample.max()
-
     box: tuple[slice, ...] = np.s_[0 : sample.shape[0], 0 : sample.shape[1]]
     found = _within_cliff(resized(sample, WORKING_SIZE)) if digital else None
     if found is None:

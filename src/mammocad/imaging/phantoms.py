@@ -80,6 +80,47 @@ def breast_phantom(seed: int = 0, size: int = 1024, masses: int = 1) -> Phantom:
     return Phantom(image, breast, table, pectoral, FILM_SIDE_MM / size)
 
 
+def with_specks(
+    image: NDArray,
+    spacing: float,
+    x: float,
+    y: float,
+    radius: float = 3.0,
+    count: int = 8,
+    contrast: float = 80.0,
+    seed: int | np.random.Generator = 0,
+) -> tuple[Picture, NDArray]:
+    """A copy of a film with a synthetic cluster of calcifications, and each speck's (x, y).
+
+    ``count`` specks fall within ``radius`` mm of the pixel (x, y). Each is an ellipsoid about
+    0.35 mm across, seen in projection and blurred as a screen would blur it. A millimetre of
+    calcium adds about ``contrast`` grey levels.
+    """
+    rng, film = np.random.default_rng(seed), image.astype(np.float32)
+    blur, half = rng.uniform(0.08, 0.14) / spacing, int(np.ceil(1.2 / spacing))
+    turn, reach = rng.uniform(0, 2 * np.pi, count), radius * np.sqrt(rng.random(count)) / spacing
+    places = np.column_stack([x + reach * np.cos(turn), y + reach * np.sin(turn)])
+    places = places[
+        ((places > half) & (places < np.array(film.shape[::-1]) - half - 1)).all(axis=1)
+    ]
+    side = 2 * half + 1
+    fine = (np.arange(4 * side) + 0.5) / 4 - side / 2  # drawn four times as fine as the pixels
+    for place in places:
+        column, row = np.rint(place).astype(int)
+        offset = (fine + column - place[0]) + 1j * (fine + row - place[1])[:, None]
+        offset *= spacing * np.exp(1j * rng.uniform(0, np.pi))
+        width, stretch = np.clip(rng.lognormal(np.log(0.35), 0.35), 0.15, 1), rng.uniform(1, 2)
+        chord = np.sqrt(
+            (width**2 - 4 * (offset.real**2 / stretch + offset.imag**2 * stretch)).clip(0)
+        )
+        speck = (
+            cv2.GaussianBlur(chord, (0, 0), 4 * blur).reshape(side, 4, side, 4).mean(axis=(1, 3))
+        )
+        speck *= contrast * rng.uniform(0.6, 1.4)
+        film[row - half : row + half + 1, column - half : column + half + 1] += speck
+    return film, places
+
+
 def _reach(x: NDArray, y: NDArray, rng: np.random.Generator) -> NDArray:
     """0 deep in the breast and 1 on the skin: a smooth union of the breast and the armpit."""
     depth, middle, height = rng.uniform((0.42, 0.54, 0.34), (0.52, 0.6, 0.38)).tolist()
