@@ -26,6 +26,7 @@ _MODULE_OF = {
     "mass_features": "features.mass",
     "mass_outline": "features.mass",
     "haralick": "features.texture",
+    "find_calcifications": "models.calcifications",
     "MassDetector": "models.detector",
     "load_detector": "models.detector",
     "OPFEnsembleClassifier": "models.ensemble",
