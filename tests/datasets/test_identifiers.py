@@ -38,6 +38,8 @@ def table(**columns):
         {"patient": np.where(pd.Series(WHO).duplicated(), None, WHO), "case_id": WHO + 7},
         {"patient": WHO, "lesion_id": np.arange(N) % 12, "machine_id": np.arange(N) % 20},
         {"centre_case_id": WHO + 7},
+        {"patient": WHO, "meta_row": np.arange(N) % (N - 9)},
+        {"meta_row": [f"P{n}" for n in WHO]},
         {"Patient ID": "removed", "subject": WHO},
     ],
     ids=lambda columns: "+".join(columns),

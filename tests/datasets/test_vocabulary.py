@@ -51,7 +51,8 @@ NAMES = {
     "Patientennummer,pt_id,Last Name,NHS number,patient #",
     "exam": "study_id,StudyInstanceUID,Accession Number,case,exam_no",
     "image": "image,image_id,File Name,image file path,SOPInstanceUID",
-    "other": "ID1,site_id,LesionID,Record No.,index,Unnamed: 0,name",
+    "row": "index,Unnamed: 0,meta_row",
+    "other": "ID1,site_id,LesionID,Record No.,name",
     None: "patient_age,pT,euler_number,width,case_weight,image view,breast,fluid,study_date",
 }
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from mammocad.io.values import is_missing
 
 HEALTHY, BENIGN, DISEASED = "healthy", "benign", "diseased"
-PATIENT, EXAM, IMAGE, OTHER = "patient", "exam", "image", "other"
+PATIENT, EXAM, IMAGE, ROW, OTHER = "patient", "exam", "image", "row", "other"
 
 # Labels, from the least alarming to the most. One that is not understood stands in the middle.
 _WELL, _MILD, _UNKNOWN, _FINDING, _CANCER = range(5)
@@ -58,8 +58,9 @@ _IDENTIFIERS = {
     EXAM: rf"(^|_)({_EXAM}_?(instance_?)?{_ID}|accession)(_|\d|$)|^(case|study|exam)$",
     IMAGE: rf"^{_IMAGE}$|(^|_){_IMAGE}_?(instance_?|file_?)?({_ID}|{_NAME}|index|path|file)$"
     r"|^path$",
+    ROW: r"^(|row|index|idx|unnamed_\d+|level_0)$",
     OTHER: rf"(^|_)(u?u?id|identifier|(first|given|vor)_?name)(_|\d|$)"
-    rf"|^(|{_ID}|{_NAME}|index|idx|unnamed_\d+|level_0)$"
+    rf"|^({_ID}|{_NAME})$"
     rf"|^(record|row|sample|serial|lesion|roi)(_?({_ID}|index))?$",
 }
 _GEOMETRY = r"([xy]_?(min|max|\d)?|radius|width|height)"
@@ -128,7 +129,7 @@ def names_settle(y: ArrayLike) -> bool:
 
 
 def identifies(name: object) -> str | None:
-    """What a column of this name identifies: "patient", "exam", "image", "other", or None.
+    """What a column of this name identifies: "patient", "exam", "image", "row" or "other".
 
     Examples
     --------

@@ -16,6 +16,7 @@ from mammocad.datasets.vocabulary import (
     IMAGE,
     OTHER,
     PATIENT,
+    ROW,
     id_keys,
     identifies,
     is_bookkeeping,
@@ -60,6 +61,8 @@ def link_rows(
     """
     frame = pd.DataFrame(frame).rename(columns=str)  # without attrs, which each column would copy
     kinds = {name: identifies(name) for name in frame if name != label and name not in skip}
+    # A saved row index starts again where tables were joined, so only its values can tell.
+    kinds |= {name: None for name in kinds if kinds[name] == ROW}
     main = _patient_column(frame, [name for name in kinds if kinds[name] == PATIENT], group)
     if main is not None and main == label:
         raise ValueError(f"column {label!r} cannot be both the label and the patient.")

@@ -16,7 +16,7 @@ from mammocad.datasets.vocabulary import PATIENT, identifies
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 50_000, 25_000, 10_000_000
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, kw_only=True)
 class StudyData(Rows):
     """A table made ready for evaluation.
 

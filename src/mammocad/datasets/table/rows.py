@@ -30,13 +30,13 @@ class Rows:
     label: str
     group: str | None
     identifiers: dict[str, str]
-    positive: Any
-    settled: bool
     notes: list[str]
     cautions: list[str]
     name: str
     n_read: int
     feature_settings: dict[str, Any]
+    positive: Any = None
+    settled: bool = False
 
     @property
     def ids(self) -> dict[str, set[str]]:
@@ -119,9 +119,9 @@ def find_rows(
     label = find_column(list(frame.columns), str(label), "label")
     y = _labels(frame[label], notes)
     groups, identifiers, cautions = link_rows(frame, notes, skip, group, label)
+    group, settings = None if groups is None else groups.name, record.get("settings", {})
     rows = Rows(
-        *(frame, y, groups, label, None if groups is None else groups.name, identifiers),
-        *(None, False, notes, cautions, name, len(frame), record.get("settings", {})),
+        frame, y, groups, label, group, identifiers, notes, cautions, name, len(frame), settings
     )
     rows.leave_out(y.isna(), f"no label in {label!r}")
     if rows.groups is not None:
