@@ -15,7 +15,6 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from mammocad.arrays import Pixels
 from mammocad.io import levels
 from mammocad.io.masks import inside
-from mammocad.io.pseudonyms import pseudonym  # noqa: F401
 
 MAX_BYTES = 400_000_000
 _FORMATS = ("PPM", "PNG", "JPEG", "TIFF")
@@ -110,7 +109,6 @@ def load_image(
     coarsest_mm: float | None = None,
     longest: int | None = None,
     doubt: bool = True,
-    identify: bool = False,
 ) -> LoadedImage:
     """As `read_image`, with a DICOM's pixel size, and no more of a JPEG 2000 than is needed.
 
