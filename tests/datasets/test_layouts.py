@@ -121,7 +121,8 @@ def test_inbreast(download, shared):
     theirs = pd.read_csv(shared / "data/inbreast/masses.csv")[["x", "y"]][:2].sort_values("x")
     ours = found[["meta_x", "meta_y"]].sort_values("meta_x") * 800 / [3328, 4084]
     np.testing.assert_allclose(ours, theirs, atol=5)
-    assert extract_features(folder, "mass")["radius_mm"].between(3, 7).all()
+    radii = 0.07 * np.sqrt(found["meta_width"] * found["meta_height"]) / 2
+    np.testing.assert_allclose(extract_features(folder, "mass")["radius_mm"], radii)
 
 
 def test_rsna(download):

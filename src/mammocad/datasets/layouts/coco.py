@@ -33,7 +33,7 @@ def read(path: Path) -> pd.DataFrame:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged, or is not COCO JSON ({error!r}).") from None
     table = pd.DataFrame(rows)
-    table.attrs = {"dataset": "COCO", "notes": ["This is COCO JSON."]}
+    table.attrs = {"dataset": "COCO", "notes": ["This is COCO JSON. A bare image counts as normal."]}
     if any(isinstance(one.get("segmentation"), dict) for one in content.get("annotations", [])):
         table.attrs["notes"].append("For a run-length mask, its box is used.")
     return table
