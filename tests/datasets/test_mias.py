@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from mammocad import fetch_mias, load_mias, read_image, read_manifest, read_table, study_table
 from mammocad.cli import app
-from mammocad.datasets.mias import film_folder, film_manifest, roi_manifest
+from mammocad.datasets.mias import film_folder, film_manifest, is_mias, roi_manifest
 from mammocad.imaging.roi import cut_roi
 from mammocad.io import archive, fetch
 from mammocad.io.output import write_table
@@ -153,11 +153,13 @@ def test_an_archive_is_checked_and_cached_by_content(cache, tmp_path, monkeypatc
     [
         "mdb005 F CIRC B 477 133 30\nmdb216 D CALC M *NOTE 3*\nmdb003 D NORM ",
         "A title\r\nMDB005;f;circ;b;477.0;1.33e2;30\r\n\r\nmdb216;D;CALC;M;;;\r\nmdb003;D;NORM;;;;",
+        "Y,X,RADIUS,SEVERITY,CLASS,BG,REFNUM\n133,477,30,B,CIRC,F,mdb005\n,,,M,CALC,D,mdb216\n,,,,NORM,D,mdb003",
         "radius,y,x,s,class,bg,image\n30,133,477,B,CIRC,F,mdb005\n,,,M,CALC,D,mdb216\n,,,,NORM,D,mdb003",
     ],
 )
 def test_forms_of_the_table(tmp_path, text):
     (tmp_path / "t.txt").write_text(text, encoding="utf-16")
+    assert is_mias(tmp_path / "t.txt") or "image" in text
     assert load_mias(tmp_path / "t.txt").iloc[:, :9].to_csv(header=False, index=False).split() == [
         "mdb005.pgm,3,abnormal,F,CIRC,B,477.0,890.0,30.0",
         "mdb216.pgm,108,abnormal,D,CALC,M,,,",

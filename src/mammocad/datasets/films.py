@@ -259,7 +259,7 @@ def _findings(manifest: pd.DataFrame) -> list[Finding]:
     for row, (box, (abnormality, label, outline, resize, mask)) in enumerate(
         zip(boxes, cells, strict=True)
     ):
-        is_placed = mask or outline or not math.isnan(box[0])
+        is_placed = mask or outline or not all(map(math.isnan, box[:3]))
         usual = "mass" if is_placed else "normal" if label is None else "other"
         kind = named(0, abnormality) or named(1, label) or usual
         shape = outline and str(outline), str(resize).lower() in ("true", "1", "1.0", "yes"), mask

@@ -20,7 +20,9 @@ MASS_KINDS = ("CIRC", "SPIC", "MISC")
 
 _SEPARATORS = re.compile(r'[\s,;|"]+')
 _KINDS = "NORM|CALC|CIRC|SPIC|MISC|ARCH|ASYM"
-_FINDING = re.compile(rf"mdb\d{{3}}(\.pgm)?\W+[FGD]\W+({_KINDS})\b".encode(), re.IGNORECASE)
+_FINDING = re.compile(
+    rf"mdb\d{{3}}(\.pgm)?\W+[FGD]\W+({_KINDS})\b|\brefnum\b.*\s+.*\b({_KINDS})\b".encode(), re.I
+)
 _WORDS = (r"MDB\d{3}(\.PGM)?", "[FGD]", _KINDS, "[BM]", r"-?\d+(\.\d*)?(E[-+]?\d+)?")
 _COLUMNS = ["image", "patient", "label", "tissue", "abnormality", "severity", "x", "y", "radius"]
 _ROLES = {

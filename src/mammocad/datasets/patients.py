@@ -89,7 +89,7 @@ def find_views(manifest: pd.DataFrame, headers: list[Header], notes: list[str]) 
         sources = [*columns, pd.Series([getattr(h, name) for h in headers]), tokens.str[place]]
         found = pd.Series(None, manifest.index, object)
         for source in sources:
-            words = source.astype("string").str.strip().str.upper()
+            words = source.astype("string").str.normalize("NFKC").str.strip(" .").str.upper()
             found = found.fillna(words.map(_SIDES) if name == "side" else words)
         if name not in manifest and found.notna().any():
             manifest[name] = found.astype("str")

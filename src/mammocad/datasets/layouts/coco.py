@@ -17,7 +17,9 @@ def read(path: Path) -> pd.DataFrame:
     try:
         check_limits(size=path.stat().st_size)
         content = json.loads(path.read_bytes())
-        names = {str(kind["id"]): kind["name"] for kind in content.get("categories", [])}
+        names = {
+            str(kind["id"]): str(kind["name"]).strip() for kind in content.get("categories", [])
+        }
         found, rows = defaultdict(list), []
         for one in content.get("annotations", []):
             label = names[str(one["category_id"])] if names else one["category_id"]
@@ -33,7 +35,7 @@ def read(path: Path) -> pd.DataFrame:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged, or is not COCO JSON ({error!r}).") from None
     table = pd.DataFrame(rows)
-    table.attrs = {"dataset": "COCO", "notes": ["This is COCO JSON. A bare image counts as normal."]}
+    table.attrs = {"dataset": "COCO", "notes": ["This is COCO JSON. A bare image is normal."]}
     if any(isinstance(one.get("segmentation"), dict) for one in content.get("annotations", [])):
         table.attrs["notes"].append("For a run-length mask, its box is used.")
     return table
