@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits
 
 from mammocad import prepare_table
 from mammocad.datasets.table.identifiers import link_rows
-from mammocad.datasets.table.rows import prepare_rows
+from mammocad.datasets.table.rows import find_rows
 
 RNG = np.random.default_rng(0)
 WHO = pd.factorize(RNG.permutation(np.repeat(np.arange(40), RNG.integers(1, 5, 40))))[0]
@@ -126,13 +126,13 @@ def test_merged_cells_that_were_saved_as_csv_are_refused(name):
 
 def test_a_row_without_a_label_still_joins_others():
     ids = {"patient": [1, 2, 2, 3], "MRN": [5, 5, 6, 7], "label": ["a", None, "b", "a"]}
-    assert prepare_rows(pd.DataFrame(ids)).groups.tolist() == [0, 0, 1]
+    assert find_rows(pd.DataFrame(ids), "a").groups.tolist() == [0, 0, 1]
 
 
 def test_ids_can_be_compared_between_tables():
     ours = "patient-3fa9c1-0123456789ab"
     ids = {"patient": ["P 01", "007", ours], "image": ["A.png", "b.png", "c.png"], "id": [1, 2, 3]}
-    found = prepare_rows(pd.DataFrame(ids).assign(label=[0, 1, 1])).ids
+    found = find_rows(pd.DataFrame(ids).assign(label=[0, 1, 1]), "a").ids
     assert found == {
         "patient": {"p1", "7", ours},
         "image": {"apng", "bpng", "cpng"},

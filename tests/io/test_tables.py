@@ -132,6 +132,11 @@ def test_parquet_keeps_a_named_index(tmp_path):
     assert_frame_equal(read_table(tmp_path / "t"), EXPECTED)
 
 
+def test_parquet_has_the_same_words_for_missing(tmp_path):
+    pd.DataFrame({"label": ["NA", "none", None]}).to_parquet(tmp_path / "t")
+    assert read_table(tmp_path / "t")["label"].isna().tolist() == [True, False, True]
+
+
 def test_another_encoding_on_request(read):
     content = "label,a\nрак,1\n".encode("cp1251")
     assert "cp1252" in read(content).attrs["notes"][0]

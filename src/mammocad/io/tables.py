@@ -16,12 +16,10 @@ from python_calamine import CalamineError
 from mammocad.io import cells, libopf
 from mammocad.io.layout import find_table
 from mammocad.io.output import file_hash as file_hash
-from mammocad.io.output import record_path as record_path
 from mammocad.io.results import read_record
-from mammocad.io.values import typed_columns, unescape, unify_spelling
+from mammocad.io.values import is_missing, typed_columns, unescape, unify_spelling
 
 KEY_COLUMNS = ("image", "label", "patient")
-FORMAT_VERSION = 1
 _NO_HEADER = "The table has no header, so its columns are named column_1, column_2, ..."
 
 
@@ -158,6 +156,8 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     if table.empty:
         raise ValueError("the table has no rows.")
     table = table.reset_index(drop=not any(table.index.names))
+    for name, column in table.select_dtypes("str").items():
+        table[name] = column.mask(column.fillna("").map(is_missing))
     return table.set_axis(_column_names(map(str, table.columns), True), axis=1)
 
 

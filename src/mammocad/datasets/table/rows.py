@@ -69,29 +69,6 @@ def load_table(table: Table) -> tuple[pd.DataFrame, str]:
     return frame, name
 
 
-def prepare_rows(
-    table: Table,
-    label: str = "label",
-    group: str | None = None,
-    *,
-    positive: Any = None,
-    skip: Collection[str] = (),
-) -> Rows:
-    """A table's classes and patients as `prepare_table` finds them, without choosing features.
-
-    The columns in ``skip``, such as a model's features, are never taken for identifiers.
-
-    Examples
-    --------
-    >>> rows = prepare_rows(pd.DataFrame({"MRN": ["7", "007", "8"], "label": ["+", "-", "-"]}))
-    >>> rows.groups.tolist(), rows.positive
-    ([0, 0, 1], '+')
-    """
-    frame, name = load_table(table)
-    with naming(name):
-        return find_rows(frame, name, label, group, positive, skip)
-
-
 @contextmanager
 def naming(name: str) -> Iterator[None]:
     """Begin an error's message with the table's name."""
@@ -104,12 +81,19 @@ def naming(name: str) -> Iterator[None]:
 def find_rows(
     frame: pd.DataFrame,
     name: str,
-    label: str,
-    group: str | None,
-    positive: Any,
-    skip: Collection[str],
+    label: str = "label",
+    group: str | None = None,
+    positive: Any = None,
+    skip: Collection[str] = (),
 ) -> Rows:
-    """Keep the rows that have a class and a patient."""
+    """Keep the rows that have a class and a patient. No column in ``skip`` is taken for an id.
+
+    Examples
+    --------
+    >>> rows = find_rows(pd.DataFrame({"MRN": ["7", "007", "8"], "label": ["+", "-", "-"]}), "a")
+    >>> rows.groups.tolist(), rows.positive
+    ([0, 0, 1], '+')
+    """
     if frame.empty:
         raise ValueError("there are no rows.")
     record, notes = frame.attrs.get("record", {}), list(frame.attrs.get("notes", []))
