@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mammocad.arrays import Pixels
 from mammocad.imaging.breast import breast_mask
 from mammocad.imaging.grey import as_picture
 from mammocad.imaging.pectoral import pectoral_mask
@@ -61,7 +62,7 @@ def standard_film(
     step_x, step_y = image.shape[1] / size[0], image.shape[0] / size[1]
     # OpenCV averages over areas only if neither side grows.
     reduced = np.minimum(size, image.shape[::-1]).tolist()
-    pixels = cv2.resize(image.astype(np.float32), reduced, interpolation=cv2.INTER_AREA)
+    pixels: Pixels = cv2.resize(image.astype(np.float32), reduced, interpolation=cv2.INTER_AREA)
     if pixels.shape != size[::-1]:
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
     darkest, brightest = pixels.min(), pixels.max()

@@ -28,7 +28,7 @@ def inside(stored: Pixels) -> NDArray[np.bool_]:
 
 
 def _brightness(colours: Pixels) -> Pixels:
-    grey = colours[..., :3] @ np.float32([2, 5, 1])
+    grey = colours[..., :3] @ np.array([2, 5, 1], np.float32)
     if colours.shape[2] == 3 or np.ptp(alpha := colours[..., 3]) == 0:
         return grey
     opaque = alpha > alpha.max() / 2
