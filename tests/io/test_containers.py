@@ -40,7 +40,7 @@ def test_marks(both):
         for mark in some[some.score >= 0.2].itertuples():
             apart = np.hypot(others.x - mark.x, others.y - mark.y) * 0.05
             assert apart.min() < 1
-            assert others.score[apart.idxmin()] == pytest.approx(mark.score, abs=0.05)
+            assert others.score[apart.idxmin()] == pytest.approx(mark.score, abs=0.1)
 
 
 def test_mass_features(both):

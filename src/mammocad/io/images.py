@@ -10,24 +10,17 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from mammocad.arrays import Pixels
-from mammocad.io import levels
+from mammocad.io import levels, pictures
 from mammocad.io.masks import inside
 
 MAX_BYTES = 400_000_000
-_FORMATS = ("PPM", "PNG", "JPEG", "TIFF")
 _SUFFIXES = {".pgm", ".pnm", ".ppm", ".png", ".tif", ".tiff", ".jpg", ".jpeg", ".dcm", ".dicom"}
 # A DICOM with no preamble starts with a field of group 2 or 8, and that field's type or length.
 _BARE_DICOM = re.compile(rb"DICM|[\2\x08]\0[\0-\x20]\0(UL|OB|UI|CS|DA|[\4-\x40]\0\0\0)")
-_SUBFILE_TYPE, _BITS_PER_SAMPLE, _PHOTOMETRIC, _ORIENTATION, _PLANAR = (
-    254,
-    258,
-    262,
-    274,
-    284,
-)  # TIFF
+
 
 Spacing = tuple[float, float]
 
@@ -126,7 +119,7 @@ def load_image(
     check_bits(bits)
     with _opened(path, content) as stream:
         if not _is_dicom(stream):
-            pixels = _stretch(*_read_picture(stream), bits)
+            pixels = pictures.grey_levels(*pictures.stored_values(stream), bits)
             return LoadedImage(pixels, None, pixels.shape)
         from mammocad.io import dicom, dicom_header
 
@@ -194,7 +187,7 @@ def read_mask(path: str | Path, content: bytes | None = None) -> NDArray[np.bool
     """Read a mask: true on its shape, and false on its dark or transparent background."""
     with _opened(path, content) as stream:
         if not _is_dicom(stream):
-            return inside(_read_picture(stream)[0])
+            return inside(pictures.stored_values(stream)[0])
         from mammocad.io import dicom, dicom_header
 
         dicom.check_picture(dataset := dicom_header.read_dataset(stream))
@@ -255,74 +248,3 @@ def _is_dicom(stream: BinaryIO) -> bool:
     start = stream.read(132)
     stream.seek(0)
     return start[128:] == b"DICM" or _BARE_DICOM.match(start) is not None
-
-
-def _read_picture(stream: BinaryIO) -> tuple[Pixels, int]:
-    """The stored values, and the largest value that the file declares possible."""
-    picture: Any = Image.open(stream, formats=_FORMATS)
-    levels.check_size(*picture.size)
-    if (pages := _count_pages(picture)) > 1:
-        raise levels.Unsuitable(f"it has {pages} frames. Export a single frame.")
-    tile = picture.tile[0]
-    if picture.format == "PPM" and picture.mode in ("L", "I") and tile.codec_name != "ppm_plain":
-        # Pillow rescales an unusual maximum, such as 4095, pixel by pixel in Python.
-        top = tile.args[1] if tile.codec_name == "ppm" else 255 if picture.mode == "L" else 65535
-        stored = np.empty(picture.size[::-1], np.uint8 if top < 256 else ">u2")
-        stream.seek(tile.offset)
-        if stream.readinto(stored) < stored.nbytes:  # type: ignore[attr-defined]
-            raise EOFError("the pixels end early")
-        return stored.astype(stored.dtype.newbyteorder("="), copy=False), top
-
-    tags = getattr(picture, "tag_v2", {})
-    if tags.get(_PLANAR) == 2 and tags.get(_BITS_PER_SAMPLE, (1,))[0] == 16:
-        import tifffile  # Pillow and OpenCV both make noise of deep channels that lie apart
-
-        if tags.get(_ORIENTATION, 1) != 1 or tags.get(_PHOTOMETRIC) == 0:
-            raise levels.Unsuitable("it is a planar TIFF that is turned or inverted. Save it anew.")
-        stream.seek(0)
-        planes = tifffile.imread(stream, key=0)
-        return np.moveaxis(planes, 0, -1) if planes.ndim == 3 else planes, 65535
-    ImageOps.exif_transpose(picture, in_place=True)  # also decodes, and so finds truncation
-    if picture.mode in ("RGB", "RGBA") and re.search(";16|65535", str(tile.args)):
-        import cv2  # Pillow keeps only 8 bits of each colour channel
-
-        stream.seek(0)
-        deep: Any = cv2.imdecode(np.frombuffer(stream.read(), np.uint8), cv2.IMREAD_UNCHANGED)
-        return deep, 65535
-    if picture.mode not in ("L", "RGB", "RGBA", "F") and not picture.mode.startswith("I"):
-        picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
-    stored = np.array(picture)
-    if stored.dtype == np.uint8:
-        return stored, 255
-    top = 4095 if tags.get(_BITS_PER_SAMPLE) == (12,) else 65535
-    if tags.get(_PHOTOMETRIC) == 0:  # white is zero, which Pillow undoes only up to 8 bits
-        stored = top - stored
-    return stored, top
-
-
-def _count_pages(picture: Any) -> int:
-    if picture.format != "TIFF" or picture.n_frames == 1:
-        return 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
-    picture.seek(1)
-    is_thumbnail = picture.tag_v2.get(_SUBFILE_TYPE, 0) & 1
-    picture.seek(0)
-    return 1 if is_thumbnail else int(picture.n_frames)
-
-
-def _stretch(stored: Pixels, top: int, bits: int | None) -> Pixels:
-    stored = levels.one_channel(stored)
-    if stored.dtype.kind == "f":
-        if not 0 <= stored.min() <= stored.max() <= 1:
-            raise levels.Unsuitable("its floating-point values are not all in 0 to 1. Scale them.")
-        return levels.to_levels(stored, wide=True)
-    if top == 255:
-        return stored
-    is_undeclared = top == 65535 and bits is None
-    if top == 65535 and bits:
-        top = 2**bits - 1
-    if top < 65535 or stored.dtype != np.uint16:
-        levels.check_range(stored, top)
-        stored = stored.astype(np.uint16, copy=False)
-    if is_undeclared:
-        levels.check_fills_word(stored)
-    return levels.look_up(stored, levels.to_levels(np.arange(top + 1) / top, wide=top > 255))
