@@ -152,6 +152,22 @@ def test_film_and_mass_sets_allow_for_pixels_that_are_not_square(tmp_path):
     )
 
 
+@pytest.mark.parametrize("feature_set", ["film", "mass"])
+def test_an_inverted_film_is_turned_round(tmp_path, feature_set):
+    film = breast_phantom(0, size=256).image
+    for name, pixels in {"a.png": film, "b.png": ~film}.items():
+        Image.fromarray(pixels).save(tmp_path / name)
+    manifest = pd.DataFrame({"image": ["a.png", "b.png"], "x": 60, "y": 125, "radius": 10})
+    table = extract_features(manifest, feature_set, images=tmp_path, spacing=0.8)
+    np.testing.assert_array_equal(*values(table))
+    assert table.attrs["record"]["settings"]["corrections"] == ["inverted"]
+
+
+def test_a_whole_film_set_refuses_what_is_no_breast(study):
+    with pytest.raises(ValueError, match="None of the rows"):
+        extract_features(study, "film")
+
+
 def test_the_mass_set_takes_a_mask_and_asks_for_what_it_lacks(study):
     Image.fromarray(np.pad(np.ones((9, 11), bool), ((10, 13), (20, 17)))).save(
         study.parent / "m.png"

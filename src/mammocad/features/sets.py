@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -24,26 +25,35 @@ class FeatureSet(NamedTuple):
     finish: Callable[[pd.DataFrame], pd.DataFrame] | None = None  # to compare films with each other
 
 
-def measure_rows(film: Film, pixels: Pixels, chosen: FeatureSet, **options: Any) -> list[Any]:
+def measure_rows(
+    film: Film, pixels: Pixels, chosen: FeatureSet, bits: int | None, **options: Any
+) -> list[Any]:
     """Features for each of a film's rows, or in their place the reason why it has none."""
     pixels = narrowest(pixels)
-    if pixels.dtype == np.uint16 and (pixels.max() < 2**14 or np.ptp(pixels) < 2**11):
+    if pixels.dtype == np.uint16 and not bits and (pixels.max() < 2**14 or np.ptp(pixels) < 2**11):
         film.notes.add("use few of the declared grey levels. If the depth is less, give `bits=`")
-    if not chosen.whole:
-        return list(chosen.measure(film, pixels, **options))
+    if chosen.whole:
+        return [dict(chosen.measure(film, _breast(film, pixels)))] * len(film.findings)
+    return list(chosen.measure(film, pixels, **options))
+
+
+def _breast(film: Film, pixels: Pixels) -> Pixels:
     from mammocad.imaging.check import one_breast
 
     pixels, inverted = one_breast(pixels, film.spacing and film.decoded_size)
     if inverted:
         film.notes.add("show tissue dark on white, and were inverted")
         film.corrections += ("inverted",)
-    return [dict(chosen.measure(film, pixels))] * len(film.findings)
+    return pixels
 
 
 def _film(film: Film, pixels: Pixels) -> Any:
     from mammocad.features.film import film_features
+    from mammocad.imaging.breast import has_skin_line
 
-    return film_features(square_pixels(pixels, film.spacing and film.decoded_size)).to_dict()
+    pixels = square_pixels(pixels, film.spacing and film.decoded_size)
+    film.corrections += ("skin",) * has_skin_line(pixels)
+    return film_features(pixels).to_dict()
 
 
 def _haralick(film: Film, pixels: Pixels, levels: int) -> list[Any]:
@@ -61,6 +71,9 @@ def _haralick(film: Film, pixels: Pixels, levels: int) -> list[Any]:
 
 def _mass(film: Film, pixels: Pixels) -> list[Any]:
     from mammocad.features.mass import mass_feature_table
+
+    with suppress(ValueError):  # a crop round the mass will do too
+        pixels = _breast(film, pixels)
 
     def measure(findings: list[Finding]) -> Any:
         x, y, radius = np.transpose([circle(film, finding) for finding in findings])

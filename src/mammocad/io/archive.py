@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from mammocad.io.locations import cache_folder
-from mammocad.io.tables import file_hash
+from mammocad.io.output import file_hash
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 

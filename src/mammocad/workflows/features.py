@@ -103,8 +103,9 @@ def extract_features(
     how = {"bits": bits, "window": windowed, "doubt": window is not False, **chosen.reading}
     how |= {"jobs": (jobs or 1) if is_own else jobs, "scheduler": scheduler}
     how |= {"cache": None if is_own else (feature_set, options)}
-    work, name = partial(measure_rows, chosen=chosen, **options), "Measuring" if progress else None
-    features, read = _gather(map_films(work, batch, by_row=True, progress=name, **how), chosen)
+    how |= {"progress": "Measuring" if progress else None}
+    work = partial(measure_rows, chosen=chosen, bits=bits, **options)
+    features, read = _gather(map_films(work, batch, by_row=True, **how), chosen)
 
     table = _identifying_columns(batch.manifest).join(features, how="right").reset_index(drop=True)
     table["patient"] = settle_unknown_patients(table, batch.notes)
