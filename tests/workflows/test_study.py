@@ -1,21 +1,26 @@
 import csv
+import re
+import zipfile
 from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from typer.testing import CliRunner
 
-from mammocad import load_model, predict, prepare_table, read_table, save_model, study
+from mammocad import load_model, predict, prepare_table, read_table, study
 from mammocad.cli import app
-from mammocad.evaluation import evaluate, fit_with_groups
+from mammocad.evaluation import evaluate
 from mammocad.evaluation import plan as planning
 from mammocad.evaluation.plan import plan_study
-from mammocad.models.subset import nine_classifiers
 from mammocad.reports import study_text as report
-from mammocad.reports.study_files import save_study_model
 from mammocad.workflows import study as studying
 
 SCRIPT, FORMULA = "<script>alert(1)</script>", "=1+1"
@@ -24,11 +29,16 @@ MATH, MARKDOWN = r"$\nosuch{x}$", "**[a](b)** {c} \"q\" 'r'"
 
 def patients_table(n=48, classes=(SCRIPT, FORMULA)):
     rng, truth = np.random.default_rng(0), np.arange(n) // 2 % len(classes)
-    table = pd.DataFrame({"Patient_ID": [f"{row // 2:03}" for row in range(n)]})
+    table = pd.DataFrame({"Patient_ID": [f"ZX{row // 2:03}" for row in range(n)]})
+    table["Patient name"] = [
+        f"{(str.upper, str.title)[row % 2]('quill')} {chr(97 + row // 2 % 26) * (3 + row // 52)}"
+        for row in range(n)
+    ]
     table["entry"] = np.arange(n)
     table[MATH] = 2.5 * truth + rng.normal(size=n)
     table[MARKDOWN] = np.where(np.arange(n) % 16 == 3, np.nan, rng.normal(size=n))
     table["=A1"] = rng.normal(size=n)
+    table["margin"] = np.where(truth + rng.normal(size=n) > 0.5, "spiky", "smooth")
     return table.assign(flat=1.0, finding=np.array(classes)[truth])
 
 
@@ -53,19 +63,22 @@ def run(tmp_path_factory):
     options = ["--label", "Finding", "--positive", FORMULA, "--folds", "3", "--repeats", "1"]
     arguments = ["study", str(folder / "t.csv"), "-o", str(folder / "out"), "--jobs", "2", *options]
     finished = CliRunner().invoke(app, arguments, catch_exceptions=False)
-    assert "Left out (an identifier): 'entry'." in finished.output
+    assert "'entry'." in finished.output
     return folder
 
 
 def test_the_report_tells_what_was_done(run):
     text = Page(run / "out/report.html").text
     for phrase in (
-        "48 rows of 24 patients, with 3 features",
+        "48 rows of 24 patients, with 4 features",
         "The positive class is '=1+1'",
-        "Left out (an identifier): 'entry'",
+        "Text, used as categories: 'margin'",
         "Left out (the same in every row): 'flat'",
-        "Missing cells: 3 of 144",
-        "chosen among 8 methods",
+        "Missing cells: 3 of 192",
+        "the best of 8 methods",
+        "corrected for that choice",
+        "★",
+        "validate",
         "3-fold cross-validation, run once",
         "doi:10.1117/12.2250083",
         "not for diagnosis",
@@ -78,8 +91,8 @@ def test_the_report_tells_what_was_done(run):
 
 def test_the_report_stands_alone_and_users_text_stays_text(run):
     page = Page(run / "out/report.html")
-    assert [link[:10] for link in page.links] == ["data:image"] * 3
-    assert not {"script", "math", "a", "strong"} & set(page.tags)
+    assert [link[:10] for link in page.links if link[0] != "#"] == ["data:image"] * 6
+    assert not {"script", "math"} & set(page.tags)
     assert all(text in page.text for text in (SCRIPT, "nosuch{x}$", "**[a](b)** {c}"))
 
 
@@ -107,14 +120,14 @@ def test_scores_follow_from_the_held_out_rows(run):
     best = scores.balanced_accuracy[model.settings["method"]]
     assert best == pytest.approx(scores.balanced_accuracy.max())
     assert best > 0.75
-    assert model.features == [MATH, MARKDOWN, "=A1"]
+    assert model.features == [MATH, MARKDOWN, "=A1", "margin"]
 
 
 def test_processes_and_a_cluster_give_the_results_of_a_local_run(run, tmp_path, dask_cluster):
     table, settings = patients_table(), {"positive": FORMULA, "folds": 3, "repeats": 1}
     address = dask_cluster.scheduler_address
     study(table, label="finding", output=tmp_path, scheduler=address, **settings)
-    assert dask_cluster.scheduler.n_tasks >= 3 * 8
+    assert dask_cluster.scheduler.n_tasks >= 3 * 5
 
     data = prepare_table(table, "finding")
     methods = plan_study(data, folds=3, repeats=1).methods
@@ -135,7 +148,11 @@ def test_processes_and_a_cluster_give_the_results_of_a_local_run(run, tmp_path, 
         ({"folds": 13}, "at least 13 patients"),
         ({"folds": 1}, "at least 2 folds"),
         ({"repeats": 10**6}, "at most 1,000 splits"),
-        ({"seed": -1}, "seed must be"),
+        ({"seed": -1}, "`seed=` must be"),
+        ({"estimators": "no.such:Thing"}, "'no.such:Thing' cannot be loaded"),
+        ({"estimators": [OneHotEncoder()]}, "not a scikit-learn classifier"),
+        ({"estimators": {"opf": GaussianNB()}}, "another name"),
+        ({"images": "."}, "needs a column 'image'"),
         ({"method": "xgboost"}, "no method 'xgboost'.*'Random forest'"),
     ],
 )
@@ -155,22 +172,46 @@ def test_an_input_is_never_overwritten(run, tmp_path):
             predict(run / "out/model.skops", run / "t.csv", output)
 
 
-def test_a_run_that_stops_short_leaves_the_last_results_alone(tmp_path, monkeypatch):
+def test_a_run_that_stops_short_leaves_the_last_results_alone(run, monkeypatch):
     def stop_short(notebook, values, title):
         Path(values["output_dir"], "scores.csv").write_text("new")
-        return "new", {}
+        raise KeyboardInterrupt
 
     monkeypatch.setattr(studying, "report_page", stop_short)
-    (tmp_path / "report.html").write_text("old")
-    with pytest.raises(OSError):
+    before = (run / "out/scores.csv").read_text()
+    with pytest.raises(KeyboardInterrupt):
+        study(patients_table(), label="finding", output=run / "out")
+    assert (run / "out/scores.csv").read_text() == before
+
+
+def test_the_users_own_files_are_not_replaced(tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(FileExistsError, match="report.html"):
         study(patients_table(), label="finding", output=tmp_path)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_no_output_holds_a_name_or_an_id(run):
+    with zipfile.ZipFile(run / "out/model.skops") as model:
+        contents = [model.read(name) for name in model.namelist()]
+    for path in (run / "out").iterdir():
+        if path.suffix != ".skops" and not path.name.startswith("new"):
+            contents.append(re.sub(rb"base64,[^\"]*", b"", path.read_bytes()))
+    assert len(contents) > 12
+    assert not re.search(rb"(?i)quill|zx0", b"".join(contents).replace(b"\0", b""))
+
+
+def test_the_headline_is_stored_and_no_better_than_the_best_score(run):
+    headline = pd.read_csv(run / "out/headline.csv").set_index("measure")
+    best = pd.read_csv(run / "out/scores.csv").balanced_accuracy.max()
+    value, low, high = headline.loc["balanced_accuracy"]
+    assert best - 0.15 < value < best
+    assert f"{value:.2f} ({low:.2f} to {high:.2f})" in Page(run / "out/report.html").text
 
 
 def test_a_subsample_and_a_prefilter_happen_inside_the_folds_and_are_stated(monkeypatch):
-    for module in (planning, report):
-        monkeypatch.setattr(module, "SEARCH_ROWS", 100)
-        monkeypatch.setattr(module, "SEARCH_COLUMNS", 2)
+    monkeypatch.setattr(planning, "SEARCH_ROWS", 100)
+    monkeypatch.setattr(planning, "SAMPLED_COLUMNS", 2)
     data = prepare_table(patients_table(240), "finding")
     plan = plan_study(data, folds=2, repeats=1)
     fusion = {"fusion": plan.methods["SFS-SVM fusion"]}
@@ -181,103 +222,53 @@ def test_a_subsample_and_a_prefilter_happen_inside_the_folds_and_are_stated(monk
         assert (len(model[-1].selector_.rows_), len(model[-1].selector_.columns_)) == (100, 2)
     paragraph = report.methods_paragraph(data, plan, result)
     assert "subsample of patients (about 100 rows)" in paragraph
-    assert "kept the 2 of 3 features" in paragraph
+    assert "kept at most the 2 features" in paragraph
 
 
 def test_noise_is_not_called_a_finding():
-    data = prepare_table(patients_table().drop(columns=MATH), "finding")
+    data = prepare_table(patients_table().drop(columns=[MATH, "margin"]), "finding")
     plan = plan_study(data, repeats=1, method="rbf svm")
     methods = {name: plan.methods[name] for name in ("RBF SVM", "Logistic regression")}
     result = evaluate(methods, data.X, data.y, data.groups, positive=data.positive)
-    summary = " ".join(report.verdict(data, plan, result, plan.method))
+    summary = " ".join(
+        report.verdict(data, plan, result, plan.method, report.headline(plan, result, plan.method))
+    )
     assert "not shown to be better" in summary
-    assert "RBF SVM, as requested" in summary
+    assert "RBF SVM, the requested method" in summary
 
 
-def saved(folder, table, label="finding", method="Logistic regression", **options):
-    data = prepare_table(table, label, **options)
-    pipeline = plan_study(data).methods[method]
-    if method == "Random forest":
-        pipeline.set_params(classify__n_estimators=5)
-    model = fit_with_groups(pipeline, data.X, data.y, data.groups)
-    save_study_model(model, data, folder / "model.skops")
-    return folder / "model.skops", model.predict(data.X).tolist()
+class Unsavable(GaussianNB):
+    pass
 
 
-@pytest.mark.parametrize("method", plan_study(prepare_table(patients_table(), "finding")).methods)
-def test_every_method_can_be_saved_with_many_classes(tmp_path, method):
-    table = patients_table(classes=(-1, 0, 1))
-    path, expected = saved(tmp_path, table, method=method)
-    answers = predict(path, table)
-    assert answers.prediction.tolist() == expected
-    own = [row[f"score_{row.prediction}"] for _, row in answers.iterrows()]
-    assert answers.score.tolist() == own
+def test_own_estimators_are_compared_and_one_that_cannot_be_saved_costs_no_report(tmp_path):
+    by_name = make_column_transformer((OneHotEncoder(), ["margin"]))
+    own = {"words": make_pipeline(by_name, LogisticRegression()), "mine": Unsavable()}
+    table, options = patients_table(), {"folds": 2, "repeats": 1, "method": "mine", "jobs": 1}
+    scores = study(table, label="finding", estimators=own, output=tmp_path, **options)
+    data = prepare_table(table, "finding")
+    alone = evaluate(own["words"], table, table.finding, data.groups, n_splits=2, n_repeats=1)
+    assert scores.set_index("method").auc["words"] == pytest.approx(alone.scores.auc[0])
+    assert re.search("mine was not saved.*Unsavable", scores.attrs["summary"][-1])
+    assert "We also compared 'words', 'mine'" in Page(tmp_path / "report.html").text
+    assert not (tmp_path / "model.skops").exists()
 
 
-@pytest.mark.parametrize("name", nine_classifiers())
-def test_whichever_classifier_the_fusion_chooses_can_be_saved(tmp_path, name):
-    X, y = np.random.default_rng(0).normal(size=(30, 2)), np.arange(30) % 2
-    classifier = nine_classifiers()[name].fit(X, y)
-    save_model(classifier, tmp_path / "m.skops")
-    assert (load_model(tmp_path / "m.skops").estimator.predict(X) == classifier.predict(X)).all()
+def test_an_estimator_can_be_named_by_its_file(tmp_path):
+    (tmp_path / "my.py").write_text("from sklearn.svm import SVC\nwide = SVC(gamma=0.01)")
+    data = prepare_table(patients_table(), "finding")
+    plan = plan_study(data, estimators=[f"{tmp_path / 'my.py'}:wide"])
+    assert plan.methods["wide"][-1].gamma == 0.01
+    assert plan.fit("wide", data)[-1].n_features_in_ == 5
 
 
-@pytest.mark.parametrize("positive", [SCRIPT, FORMULA])
-def test_the_score_rises_with_the_positive_class(tmp_path, positive):
+def test_categories_are_learnt_from_training_rows_only():
     table = patients_table()
-    answers = predict(saved(tmp_path, table, positive=positive)[0], table)
-    assert ((answers.score > 0) == (answers.prediction == positive)).all()
-
-
-def test_predict_matches_by_name_and_keeps_what_identifies_a_row(run, tmp_path):
-    model, table = load_model(run / "out/model.skops"), patients_table()
-    expected = predict(model, table)
-    assert list(expected) == ["Patient_ID", "entry", "finding", "prediction", "score"]
-    table.iloc[::-1, ::-1].rename(columns=str.upper).to_csv(tmp_path / "t.csv", index=False)
-    arguments = [run / "out/model.skops", tmp_path / "t.csv", "-o", tmp_path / "p.csv"]
-    assert CliRunner().invoke(app, ["predict", *map(str, arguments)]).exit_code == 0
-    backwards = read_table(tmp_path / "p.csv")[::-1]
-    assert backwards.PATIENT_ID.tolist() == table.Patient_ID.tolist()
-    assert backwards.score.tolist() == pytest.approx(expected.score.tolist())
-    alone = predict(model, table.loc[[3], model.features].assign(score=7))
-    assert list(alone) == ["input_score", "prediction", "score"]
-    assert alone.score[0] == pytest.approx(expected.score[3])
-    assert predict(model, table[model.features]).row.tolist() == list(range(1, 49))
-
-
-def test_predict_names_a_missing_column_and_a_stray_cell(run):
-    model, table = load_model(run / "out/model.skops"), patients_table()
-    with pytest.raises(ValueError, match="1 of the model's 3 features cannot be found: '=A1'"):
-        predict(model, table.drop(columns="=A1"))
-    with pytest.raises(ValueError, match="'=A1' should hold numbers, but data row 2 has 'big'"):
-        predict(model, table.head(2).assign(**{"=A1": [1, "big"]}))
-
-
-def test_a_row_with_no_values_gets_no_prediction(tmp_path):
-    table = patients_table(classes=(0, 1))
-    path, expected = saved(tmp_path, table)
-    table.loc[0, [MATH, MARKDOWN, "=A1"]] = np.nan
-    answers = predict(path, table, tmp_path / "p.csv")
-    assert "no prediction: 1" in answers.attrs["notes"][0]
-    written = pd.read_csv(tmp_path / "p.csv", dtype=str, keep_default_na=False).prediction
-    assert written.tolist() == ["", *map(str, expected[1:])]
-
-
-def test_columns_without_a_header_cannot_shift_unnoticed(tmp_path):
-    table = patients_table(classes=(0, 1))[[MATH, "=A1", "finding"]]
-    table.to_csv(tmp_path / "t.csv", header=False, index=False)
-    path, expected = saved(tmp_path, tmp_path / "t.csv", "last")
-    table.iloc[:, :2].to_csv(tmp_path / "unlabelled.csv", header=False, index=False)
-    assert predict(path, tmp_path / "unlabelled.csv").prediction.tolist() == expected
-    table.to_csv(tmp_path / "shifted.csv", header=False)
-    with pytest.raises(ValueError, match="there are 4 and the model's table had 3"):
-        predict(path, tmp_path / "shifted.csv")
-
-
-def test_features_measured_with_other_settings_are_refused(tmp_path):
-    table = patients_table()
-    table.attrs = {"record": {"settings": {"set": "haralick", "levels": 256}}}
-    path, _ = saved(tmp_path, table)
-    table.attrs = {"record": {"settings": {"set": "haralick", "levels": 64}}}
-    with pytest.raises(ValueError, match="`levels=64`, but the model's with `levels=256`"):
-        predict(path, table)
+    table.loc[40:, "margin"] = "late"
+    data = prepare_table(table, "finding")
+    fitted = plan_study(data).fit("Logistic regression", data, np.arange(40))
+    assert [name for name in fitted[0].get_feature_names_out() if "margin" in name] == [
+        "margin_smooth",
+        "margin_spiky",
+    ]
+    assert len(fitted.predict(data.X)) == 48

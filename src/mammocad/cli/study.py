@@ -25,17 +25,31 @@ def study(
         str, typer.Option(metavar="COL", help="The classes: a name, a position from 1, or 'last'.")
     ] = "label",
     group: Annotated[
-        str | None, typer.Option(metavar="COL", help="The patients; `patient` is found unasked.")
+        str | None, typer.Option(metavar="COL", help="The patients, or 'none'; found unasked.")
     ] = None,
     positive: Annotated[
-        str | None, typer.Option(metavar="CLASS", help="The class that sensitivity is about.")
+        str | None, typer.Option(metavar="CLASS", help="The class that scores rise with.")
     ] = None,
     exclude: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="Leave a column out; may be repeated.")
+        list[str] | None,
+        typer.Option(metavar="COL", help="Leave out a column or pattern; repeatable."),
     ] = None,
     include: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL", help="Use a column that was left out; may be repeated."),
+        typer.Option(
+            metavar="COL", help="Use a column that was left out, or 'meta_*'; repeatable."
+        ),
+    ] = None,
+    estimator: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="MODULE:NAME",
+            help="Compare your own classifier, also FILE.py:NAME; repeatable.",
+        ),
+    ] = None,
+    images: Annotated[
+        Path | None,
+        typer.Option(help="The table's images, for a review of the worst errors.", exists=True),
     ] = None,
     method: Annotated[
         str | None, typer.Option(metavar="NAME", help="Save this method, not the best one.")
@@ -45,7 +59,7 @@ def study(
         int | None, typer.Option(help="Its repeats; by default fewer for larger tables.")
     ] = None,
     seed: Annotated[int, typer.Option(help="Seeds the splits and the methods.")] = 0,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Evaluate both papers' methods and three baselines on a table.
@@ -62,7 +76,9 @@ def study(
         positive=positive,
         exclude=exclude or (),
         include=include or (),
+        estimators=estimator or (),
         method=method,
+        images=images,
         folds=folds,
         repeats=repeats,
         seed=seed,
@@ -70,7 +86,10 @@ def study(
         scheduler=scheduler,
         echo=lambda line: typer.echo(as_flags(line)),
     )
-    typer.echo("\n".join(["", *scores.attrs["summary"], f"Report: {output / 'report.html'}"]))
+    typer.echo(as_flags("\n".join(["", *scores.attrs["summary"]])))
+    typer.echo(f"Report: {output / 'report.html'}")
+    if images is not None:
+        typer.echo(f"The worst errors: {output / 'review.html'}")
 
 
 @commands.command()
@@ -81,11 +100,17 @@ def predict(
     ],
     table: Table,
     output: OutputFile,
+    positive: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="The class to score, if the model has none.")
+    ] = None,
 ) -> None:
-    """Classify a table's rows with a study's model."""
+    """Classify a table's rows with a saved model, and give their probabilities."""
     from mammocad.workflows.predict import predict
 
-    predictions = predict(model, table, output)
+    predictions = predict(model, table, output, positive=positive)
     for note in predictions.attrs["notes"]:
         say(f"Note: {note}")
-    typer.echo(f"Wrote {len(predictions):,} rows: {output}. For research, not for diagnosis.")
+    scored = predictions.attrs["positive"]
+    scored = "the predicted class" if scored is None else f"class {scored!r}"
+    typer.echo(f"Wrote {len(predictions):,} rows: {output}. The score is for {scored}.")
+    typer.echo("For research, not for diagnosis.")

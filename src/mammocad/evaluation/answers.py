@@ -1,28 +1,37 @@
 """What a saved model says of new rows."""
 
+import numpy as np
 import pandas as pd
 
 from mammocad.datasets.table.columns import listed
+from mammocad.evaluation.calibration import probabilities
 from mammocad.evaluation.inspection import class_scores
-from mammocad.models.model_file import SavedModel
+from mammocad.models.model_file import SavedModel, estimator_input
 
 
-def answers_for(saved: SavedModel, X: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Each row's prediction and scores, and notes on what was assumed."""
-    usable, notes = X.notna().any(axis=1), []
+def answers_for(saved: SavedModel, X: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Each row's prediction, scores and probabilities. What was assumed is added to ``notes``."""
+    usable = X.notna().any(axis=1)
     if not usable.any():
         raise ValueError("no row has a value in any of the model's features.")
     if blank := (~usable).sum():
         notes.append(f"Rows with no value in any feature, and so no prediction: {blank:,}.")
     if (gaps := X[usable].isna().sum()).any():
         notes.append(
-            f"Missing cells, filled with the training median: {gaps.sum():,}, in "
+            f"Missing cells, which the model fills as it did in training: {gaps.sum():,}, in "
             f"{listed(list(gaps.index[gaps > 0]))}."
         )
-    answers = _scored(saved, X[usable])
+    answers = _scored(saved, X[usable], notes)
+    if saved.settings.get("ranges") or saved.settings.get("categories"):
+        answers["out_of_range"] = saved.out_of_range(X[usable], notes)
+    else:
+        notes.append(
+            "The model does not know the range of its training data, so rows far outside it are "
+            "not marked. To have them marked, give that data to save_model."
+        )
     if blank:  # whole-number labels must not turn into floats
-        answers = answers.astype({"prediction": object}).reindex(X.index)
-    return answers, notes
+        answers = answers.astype(dict.fromkeys(answers.select_dtypes("integer"), object))
+    return answers.reindex(X.index)
 
 
 def beside(answers: pd.DataFrame, others: pd.DataFrame, label: str | None) -> pd.DataFrame:
@@ -37,16 +46,22 @@ def beside(answers: pd.DataFrame, others: pd.DataFrame, label: str | None) -> pd
     return pd.concat([others, answers], axis=1)
 
 
-def _scored(saved: SavedModel, X: pd.DataFrame) -> pd.DataFrame:
-    estimator = saved.estimator
-    rows = X if hasattr(estimator, "feature_names_in_") else X.to_numpy()
-    classes, positive = estimator.classes_.tolist(), saved.settings.get("positive")
-    predicted, scores = estimator.predict(rows), class_scores(estimator, rows)
-    if positive is not None or len(classes) == 2:
-        score = scores[:, -1 if positive is None else classes.index(positive)]
-    else:
-        score = scores[predicted[:, None] == estimator.classes_]
-    answers = {"prediction": predicted, "score": score}
-    if len(classes) > 2:
-        answers |= {f"score_{name}": column for name, column in zip(classes, scores.T, strict=True)}
-    return pd.DataFrame(answers, X.index)
+def _scored(saved: SavedModel, X: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    estimator, classes, positive = saved.estimator, saved.classes_.tolist(), saved.positive
+    rows = estimator_input(estimator, X)
+    predicted, found = estimator.predict(rows), {"score": class_scores(estimator, rows)}
+    scored = predicted if positive is None else np.full(len(X), positive)
+    columns = np.argmax(scored[:, None] == saved.classes_, axis=1)
+    if calibration := saved.settings.get("calibration"):
+        shown = found["score"] if len(classes) > 2 else found["score"][:, columns[:1]]
+        found["probability"] = np.broadcast_to(
+            probabilities(calibration, shown), found["score"].shape
+        )
+    elif hasattr(estimator, "predict_proba"):
+        found["probability"] = estimator.predict_proba(rows)
+        notes.append("The probability is the model's own. A study calibrates that of its model.")
+    answers = {"prediction": predicted}
+    answers |= {kind: values[np.arange(len(X)), columns] for kind, values in found.items()}
+    for kind, values in found.items() if len(classes) > 2 else ():
+        answers |= {f"{kind}_{label}": values[:, c] for c, label in enumerate(classes)}
+    return pd.DataFrame(answers | {"scored_class": scored}, X.index)

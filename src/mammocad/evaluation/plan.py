@@ -1,19 +1,33 @@
 """How much validation a table can bear, and which method is kept."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from mammocad.datasets.table.columns import listed
 from mammocad.datasets.table.prepare import StudyData
-from mammocad.evaluation import BASELINE, Evaluation, outer_splits
-from mammocad.evaluation.methods import baseline_methods, study1_methods, study2_methods
+from mammocad.evaluation import BASELINE, Evaluation, fit_with_groups, outer_splits
+from mammocad.evaluation.crossval import seeded
+from mammocad.evaluation.methods import (
+    baseline_methods,
+    for_table,
+    own_methods,
+    study1_methods,
+    study2_methods,
+)
+from mammocad.evaluation.variants import study1_variants
 from mammocad.io.tables import name_key
+from mammocad.models.forest import BinnedForestClassifier
+from mammocad.models.svm import KernelSVC
 from mammocad.splits import patient_codes
 
 SEARCH_ROWS, SEARCH_COLUMNS = 300, 100
+# Where the search sees only a sample of the rows, all of them pick a shorter list of columns.
+SAMPLED_COLUMNS = 20
 MAX_SPLITS = 1000
 _REPEATS_UP_TO = {250: 5, 1000: 3, 5000: 2}  # rows: repeats
 _FEWEST_TO_TRAIN = 4  # patients of a class: 5 neighbours must be left in every inner fold
@@ -28,6 +42,22 @@ class Plan(NamedTuple):
     seed: int
     method: str | None
     methods: dict[str, Any]
+    own: list[str]  # the names of the user's methods
+
+    @property
+    def fits(self) -> dict[str, Any]:
+        """``methods`` for `evaluate`, with the ensemble's three members taken from its own fit."""
+        study1 = partial(study1_variants, pipeline=self.methods["Ensemble"])
+        others = {name: m for name, m in self.methods.items() if name not in study1_methods()}
+        return {"MLP, OPF, OPF-knn and Ensemble": study1, **others}
+
+    def fit(self, method: str, data: StudyData, rows: Any = slice(None)) -> Any:
+        """One method, fitted to all rows or to those at some positions."""
+        groups = None if data.groups is None else data.groups.iloc[rows]
+        with threadpool_limits(1, "blas"):  # the same model on any number of cores
+            return fit_with_groups(
+                self.methods[method], data.X.iloc[rows], data.y.iloc[rows], groups
+            )
 
 
 def plan_study(
@@ -36,6 +66,7 @@ def plan_study(
     repeats: int | None = None,
     seed: int = 0,
     method: str | None = None,
+    estimators: Any = (),
 ) -> Plan:
     """Check the settings against the table, and fill in those that depend on its size.
 
@@ -52,23 +83,35 @@ def plan_study(
     if folds < 2 or repeats < 1 or folds * repeats > MAX_SPLITS:
         raise ValueError(
             f"A study takes at least 2 folds and 1 repeat, and at most {MAX_SPLITS:,} splits in "
-            f"all; got {folds} folds and {repeats} repeats."
+            f"all; got `folds={folds}` and `repeats={repeats}`."
         )
     if not 0 <= seed < 2**32:
-        raise ValueError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+        raise ValueError(f"`seed=` must be from 0 to {2**32 - 1}, not {seed}.")
     inner_folds = min(10, _fewest_in_training(data, folds, repeats, seed))
-    search = {"max_rows": SEARCH_ROWS, "max_columns": SEARCH_COLUMNS}
+    is_sampled = len(data.X) * (folds - 1) / folds > SEARCH_ROWS
+    search = {
+        "max_rows": SEARCH_ROWS,
+        "max_columns": SAMPLED_COLUMNS if is_sampled else SEARCH_COLUMNS,
+    }
     methods = {
         **study1_methods(random_state=seed),
         **study2_methods(seed, cv=inner_folds, subset_cv=min(5, inner_folds), **search),
         **baseline_methods(seed),
     }
+    methods["RBF SVM"].set_params(classify=KernelSVC("rbf"))
+    methods["Random forest"].set_params(classify=BinnedForestClassifier(random_state=seed))
+    own = {name: seeded(model, seed) for name, model in own_methods(estimators).items()}
+    if taken := [name for name in own if name_key(name) in map(name_key, [*methods, BASELINE])]:
+        raise ValueError(f"A study has its own {taken[0]!r}. Give your estimator another name.")
+    methods = {name: for_table(model, data.categories) for name, model in (methods | own).items()}
     if method is not None:
         known = {name_key(name): name for name in methods}
         if name_key(method) not in known:
-            raise ValueError(f"There is no method {method!r}. Choose from {listed(list(methods))}.")
+            raise ValueError(
+                f"There is no method {method!r}. Give `method=` one of {listed(list(methods))}."
+            )
         method = known[name_key(method)]
-    return Plan(folds, repeats, inner_folds, seed, method, methods)
+    return Plan(folds, repeats, inner_folds, seed, method, methods, list(own))
 
 
 def best_method(result: Evaluation) -> str:

@@ -1,27 +1,36 @@
-"""Model files: a skops archive with a JSON header. Loading one never runs code from it."""
+"""Saving and loading a fitted classifier, with what is needed to apply it to a new table."""
 
-import json
 import warnings
-import zipfile
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import skops.io
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
-from mammocad.datasets.table.matching import check_meaning, feature_values, match_columns
-from mammocad.io.model_checks import TRUSTED, check_contents
-from mammocad.io.output import whole_file
+from mammocad.datasets.table.columns import listed
+from mammocad.datasets.table.matching import (
+    check_meaning,
+    check_positions,
+    feature_values,
+    match_columns,
+)
+from mammocad.datasets.table.rows import load_table
+from mammocad.datasets.vocabulary import positive_class
+from mammocad.io.model_archive import FORMAT_VERSION, read_estimator, read_header, write_archive
+from mammocad.io.model_checks import parts
+from mammocad.io.output import check_output, whole_file
 from mammocad.io.results import versions
-from mammocad.models.model_upgrade import with_current_names
-from mammocad.models.stored_forest import with_stored_forest
+from mammocad.models.forest import with_stored_forest
+from mammocad.models.training_range import far_outside, implied_ranges, training_ranges
 
-FORMAT_VERSION = 2
-MAX_UNPACKED_BYTES = 2 * 10**9  # above the largest forest that `study` can grow
-_HEADER = "mammocad.json"
+
+class UnsavableModel(ValueError):
+    """A model holds something that a model file cannot."""
 
 
 class SavedModel(NamedTuple):
@@ -33,11 +42,88 @@ class SavedModel(NamedTuple):
     versions: dict[str, str]
     format_version: int
 
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The sorted labels."""
+        return np.asarray(self.estimator.classes_)
 
-def model_features(saved: SavedModel, frame: pd.DataFrame) -> pd.DataFrame:
+    @property
+    def positive(self) -> Any:
+        """The class with which the score rises; None if there are many and none was chosen."""
+        return positive_class(self.classes_, self.settings.get("positive"))
+
+    def predict(self, table: Any) -> NDArray[Any]:
+        """Each row's class. `mammocad.predict` takes the same tables, and also gives scores."""
+        notes: list[str] = []
+        X = model_features(self, self.table(table)[0], notes)
+        self.out_of_range(X, notes)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return np.asarray(self.estimator.predict(estimator_input(self.estimator, X)))
+
+    def table(self, table: Any) -> tuple[pd.DataFrame, str]:
+        """A path, a DataFrame, or an array with the features in order, as a frame; and its name."""
+        if not isinstance(table, str | Path | pd.DataFrame):
+            if np.ndim(table) != 2 or np.shape(table)[1] != len(self.features):
+                raise ValueError(
+                    f"The model takes rows of {len(self.features)} features, but the array's "
+                    f"shape is {np.shape(table)}."
+                )
+            table = pd.DataFrame(table, columns=self.features)
+        return load_table(table)
+
+    def out_of_range(self, X: pd.DataFrame, notes: list[str]) -> pd.Series:
+        """For each row, the first few features that lie far outside the training data."""
+        far = far_outside(X, self.settings.get("ranges", {}), self.settings.get("categories", {}))
+        if n_rows := far.any(axis=1).sum():
+            notes.append(
+                f"Rows far outside the training data, whose predictions are not to be trusted: "
+                f"{n_rows:,} of {len(X):,}, in {listed(list(far.columns[far.any()]))}. Check the "
+                "units, and how the features were measured."
+            )
+        names = far.columns.to_numpy()
+        return pd.Series(["; ".join(names[row][:3]) for row in far.to_numpy(bool)], X.index)
+
+
+def as_model(model: Any, positive: Any = None, features: Any = ()) -> SavedModel:
+    """A model file's path, a loaded model or a fitted classifier, as a loaded model."""
+    if isinstance(model, str | Path):
+        model = load_model(model)
+    elif not isinstance(model, SavedModel):
+        if not hasattr(model, "classes_"):
+            raise ValueError(
+                f"A fitted classifier is needed, but this {type(model).__name__} has no classes_. "
+                "Call its fit first."
+            )
+        names = _feature_names(model, features)
+        settings = {"ranges": implied_ranges(model, names)}
+        model = SavedModel(model, names, settings, versions(), FORMAT_VERSION)
+    if positive is None:
+        return model
+    positive = {str(label): label for label in model.classes_.tolist()}.get(str(positive), positive)
+    if model.settings.get("positive") not in (None, positive_class(model.classes_, positive)):
+        raise ValueError(f"The model was saved to score {model.positive!r}. Omit `positive=`.")
+    return model._replace(settings=model.settings | {"positive": positive})
+
+
+def model_features(
+    saved: SavedModel, frame: pd.DataFrame, notes: list[str] | None = None
+) -> pd.DataFrame:
     """A table's columns as the model takes them. They are matched by name, in any order."""
-    check_meaning(saved.settings, frame)
-    return feature_values(frame, match_columns(saved.features, list(frame.columns)))
+    notes = [] if notes is None else notes
+    check_meaning(saved.settings.get("feature_settings", {}), _how_measured(frame), notes)
+    check_positions(saved.settings, frame)
+    categories = saved.settings.get("categories")
+    encoders = OneHotEncoder | OrdinalEncoder | TargetEncoder
+    matched = match_columns(saved.features, list(frame.columns), notes)
+    if categories is None and any(isinstance(p, encoders) for p in parts(saved.estimator)):
+        return frame[list(matched.values())].set_axis(list(matched), axis=1)  # it reads text itself
+    return feature_values(frame, matched, categories or {})
+
+
+def estimator_input(estimator: Any, X: pd.DataFrame) -> Any:
+    """``X`` with names or without, as the estimator was fitted."""
+    return X if hasattr(estimator, "feature_names_in_") else X.to_numpy()
 
 
 def save_model(
@@ -45,22 +131,30 @@ def save_model(
     path: str | Path,
     *,
     features: Any = (),
+    positive: Any = None,
+    training: Any = None,
     settings: dict[str, Any] | None = None,
-    probe: ArrayLike | None = None,
+    probe: Any = None,
 ) -> None:
-    """Write a fitted estimator, whole or not at all, and only if it loads again.
+    """Write a fitted classifier, whole or not at all, and only if it loads again.
 
     Parameters
     ----------
-    estimator : fitted estimator
-        Made of the types in ``mammocad.io.model_checks.TRUSTED``; it may end in a random forest.
+    estimator : fitted classifier
+        Made of the types in ``mammocad.io.model_checks.TRUSTED``: ours, and the usual ones of
+        scikit-learn. Of a grid search, the best estimator is saved.
     path : path
         The file to write, by convention ``*.skops``.
     features : sequence of str
-        The names of the columns that the estimator takes, in order.
+        The names of the columns that it takes, in order; by default those it was fitted to.
+    positive : label, optional
+        The class that `predict` scores; by default the one that `evaluate` takes.
+    training : DataFrame or array, optional
+        The features that it was fitted to. Only their ranges and how they were measured are kept,
+        so that `predict` can tell when new rows are unlike them.
     settings : dict, optional
         Plain values that say how it was made.
-    probe : array, optional
+    probe : DataFrame or array, optional
         A few rows of input. They are stored with their scores, so that a later release can show
         that it still computes the same.
 
@@ -74,24 +168,35 @@ def save_model(
     ...     load_model(f"{folder}/model.skops").features
     ['contrast']
     """
-    header = {
-        "format_version": FORMAT_VERSION,
-        "features": [str(name) for name in features],
-        "settings": settings or {},
-        "versions": versions(),
-    }
+    check_output(path, kind=".skops")
+    is_file = isinstance(estimator, SavedModel)
+    saved = as_model(estimator, positive, () if is_file else features)
+    about = saved.settings | (settings or {})
+    if training is not None:
+        frame = saved.table(training)[0]
+        about["ranges"] = training_ranges(model_features(saved, frame))
+        about["feature_settings"] = _how_measured(frame)
+    about["positive"] = saved._replace(settings=about).positive
+    header = {"features": saved.features, "settings": about, "versions": versions()}
     if probe is not None:
-        rows = np.asarray(probe, dtype=float)
-        header["probe"] = {"rows": rows.tolist(), "scores": _scores(estimator, rows).tolist()}
+        rows = pd.DataFrame(probe).to_numpy(object, na_value=np.nan).tolist()
+        header["probe"] = {"rows": rows, "scores": _scores(saved, rows).tolist()}
     with whole_file(path) as scratch:
-        skops.io.dump(with_stored_forest(estimator), scratch, compression=zipfile.ZIP_DEFLATED)
-        with zipfile.ZipFile(scratch, "a", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(_HEADER, json.dumps(header, indent=1))
-        _read_estimator(scratch, _read_header(scratch), name=path)
+        try:
+            write_archive(scratch, _storable(saved.estimator), header)
+            read_header(scratch), read_estimator(scratch)
+        except (TypeError, ValueError) as error:
+            raise UnsavableModel(f"The model cannot be saved: {error}") from error
 
 
 def load_model(path: str | Path) -> SavedModel:
-    """Read a file of ``save_model``, which shows an example.
+    """Read a file of `study` or of `save_model`, which shows an example.
+
+    Returns
+    -------
+    SavedModel
+        It has ``predict(table)``, ``estimator``, ``features``, ``classes_``, ``positive`` and
+        ``settings``.
 
     Raises
     ------
@@ -99,62 +204,60 @@ def load_model(path: str | Path) -> SavedModel:
         If the file is not a mammocad model, has a newer format, holds a type
         that is not trusted, is damaged, or no longer gives the scores that it was saved with.
     """
-    header = _read_header(path)
-    estimator = _read_estimator(path, header, name=path)
-    return SavedModel(estimator, *(header[field] for field in SavedModel._fields[1:]))
-
-
-def _read_header(path: str | Path) -> dict[str, Any]:
-    foreign = ValueError(
-        f"{path} is not a mammocad model, or is damaged. "
-        "Give a .skops file that `mammocad study` wrote."
-    )
-    with open(path, "rb") as file:
-        try:
-            archive = zipfile.ZipFile(file)
-            too_big = sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES
-            header = {} if too_big else json.loads(archive.read(_HEADER))
-        except Exception as error:  # zipfile, zlib and json share no error type
-            raise foreign from error
-    if too_big:
-        raise ValueError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes.")
-    if not isinstance(header, dict) or not isinstance(header.get("format_version"), int):
-        raise foreign
-    if header["format_version"] > FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has model format {header['format_version']}, and this mammocad reads "
-            f"formats up to {FORMAT_VERSION}. Upgrade mammocad."
-        )
-    fields = {"features": list, "settings": dict, "versions": dict}
-    if not all(isinstance(header.get(name), expected) for name, expected in fields.items()):
-        raise foreign
-    return header
-
-
-def _read_estimator(path: str | Path, header: dict[str, Any], name: str | Path) -> Any:
-    probe = header.get("probe")
+    header = read_header(path)
+    probe, is_other = header.get("probe"), header["versions"] != versions()
     try:
         with warnings.catch_warnings():
             if probe:  # it answers the question that the warning only raises
                 warnings.simplefilter("ignore", InconsistentVersionWarning)
-            estimator = skops.io.loads(with_current_names(path), trusted=list(TRUSTED))
-        check_contents(estimator)
-        if probe and header["versions"] != versions():
-            scores = _scores(estimator, np.array(probe["rows"], dtype=float))
+            saved = SavedModel(read_estimator(path), *(header[f] for f in SavedModel._fields[1:]))
+        saved = saved._replace(features=_feature_names(saved.estimator, saved.features))
+        if probe and is_other:
+            scores = _scores(saved, probe["rows"])
             if not np.allclose(scores, probe["scores"], rtol=1e-4, atol=1e-6):
                 raise ValueError("it no longer gives the scores that it was saved with.")
+        if "ranges" not in saved.settings:  # format 1, in which a study's probe is the quartiles
+            quartiles = probe["rows"] if probe and "columns" in saved.settings else None
+            saved.settings["ranges"] = implied_ranges(saved.estimator, saved.features, quartiles)
     except Exception as error:  # what a damaged archive raises depends on where the damage is
         made_with = ", ".join(f"{package} {v}" for package, v in header["versions"].items())
+        advice = f" It was made with {made_with}. Fit it again, or use those versions." * is_other
         cause = str(error).partition("\n")[0]
+        raise ValueError(f"The model {path} is refused: {cause}{advice}") from error
+    return saved
+
+
+def _how_measured(frame: pd.DataFrame) -> dict[str, Any]:
+    return dict(frame.attrs.get("record", {}).get("settings", {}))
+
+
+def _feature_names(estimator: Any, given: Any) -> list[str]:
+    """Those given, else the estimator's own, else scikit-learn's stand-ins."""
+    own = list(getattr(estimator, "feature_names_in_", []))
+    names, n = [str(name) for name in given] or own, getattr(estimator, "n_features_in_", None)
+    if (own and names != own) or (names and n not in (None, len(names))):
         raise ValueError(
-            f"The model {name} is refused: {cause} It was made with {made_with}. "
-            "Fit it again, or use those versions."
-        ) from error
-    return estimator
+            f"`features=` must name the {n} columns that the model was fitted to, in order"
+            f"{': ' * bool(own)}{listed(own)}."
+        )
+    return names or [f"x{column}" for column in range(n or 0)]
 
 
-def _scores(estimator: Any, rows: np.ndarray) -> np.ndarray:
+def _storable(model: Any) -> Any:
+    """A copy that predicts the same, without the parts that served only to fit it or to search."""
+    model = deepcopy(model)
+    for part in parts(model):
+        if isinstance(part, KNeighborsClassifier):
+            vars(part).update(_fit_method="brute", _tree=None)
+        if hasattr(part, "steps"):
+            part.steps[:] = [(n, getattr(s, "best_estimator_", s)) for n, s in part.steps]
+        for unused in {"cv", "scorer_", "_scorer"}.intersection(getattr(part, "__dict__", {})):
+            if not isinstance(getattr(part, unused), int | str):
+                setattr(part, unused, None)  # inner folds would list the training rows
+    return with_stored_forest(getattr(model, "best_estimator_", model))
+
+
+def _scores(saved: SavedModel, rows: list[list[Any]]) -> NDArray[Any]:
+    estimator, X = saved.estimator, pd.DataFrame(rows, columns=saved.features)
     method = "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "X does not have valid feature names")
-        return np.asarray(getattr(estimator, method)(rows))
+    return np.asarray(getattr(estimator, method)(estimator_input(estimator, X)))

@@ -1,5 +1,6 @@
 """Paragraphs, bullets and tables for a report. Users' text in them stays text."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 
@@ -31,11 +32,15 @@ def html(*parts: str | Iterable[str] | pd.DataFrame) -> Html:
         if isinstance(part, pd.DataFrame):
             blocks.append(_table(part) if len(part) else "")
         elif isinstance(part, str):
-            blocks.append(part if isinstance(part, Html) else f"<p>{escape(part)}</p>")
-        elif items := "".join(f"<li>{escape(item)}</li>" for item in part):
+            blocks.append(part if isinstance(part, Html) else f"<p>{_text(part)}</p>")
+        elif items := "".join(f"<li>{_text(item)}</li>" for item in part):
             blocks.append(f"<ul>{items}</ul>")
     # These classes keep JupyterLab from reading dollar signs as formulas.
     return Html(f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>')
+
+
+def _text(text: str) -> str:
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
 
 
 def _table(table: pd.DataFrame) -> str:

@@ -5,7 +5,7 @@ import base64
 import io
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from html import escape
 from typing import Any
 
@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from mammocad.io.locations import bundled
 from mammocad.reports.blocks import html
-from mammocad.reports.pages import markdown_html, page
+from mammocad.reports.pages import figure_descriptions, markdown_html, page
 
 _NO_GLYPH = "The plots' font lacks some letters of your names. The tables have them all."
 
@@ -38,7 +38,7 @@ def report_page(notebook: str, values: Mapping[str, Any], title: str) -> tuple[s
             if cell["cell_type"] == "markdown":
                 shown = markdown_html(source)
             else:
-                shown = _run(source, variables, cell["metadata"].get("alt", []))
+                shown = _run(source, variables, figure_descriptions(cell))
             if "parameters" in tags:
                 variables.update(values)
             (first if "report-first" in tags else rest).append(shown)
@@ -56,7 +56,7 @@ def image_tag(figure: Figure, alt: str, kind: str = "png") -> str:
     return f'<img alt="{escape(alt)}" src="data:image/{kind};base64,{data}">'
 
 
-def _run(source: str, variables: dict[str, Any], alt: str | list[str]) -> str:
+def _run(source: str, variables: dict[str, Any], alts: Iterator[str]) -> str:
     code, others = ast.parse(source), set(plt.get_fignums())
     last = code.body.pop() if code.body and isinstance(code.body[-1], ast.Expr) else None
     try:
@@ -66,8 +66,7 @@ def _run(source: str, variables: dict[str, Any], alt: str | list[str]) -> str:
         figures = [plt.figure(number) for number in plt.get_fignums() if number not in others]
         for figure in figures:
             plt.close(figure)
-    alts = iter([alt] if isinstance(alt, str) else alt)
-    shown = [image_tag(figure, next(alts, "Figure")) for figure in figures]
+    shown = [image_tag(figure, next(alts)) for figure in figures]
     if hasattr(value, "_repr_html_") and not isinstance(value, Figure):
         shown.append(value._repr_html_())
     return "".join(f'<div class="output">{part}</div>' for part in shown)

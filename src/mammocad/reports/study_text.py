@@ -4,11 +4,14 @@ import pandas as pd
 
 from mammocad.datasets.table.columns import listed
 from mammocad.datasets.table.prepare import StudyData
-from mammocad.evaluation import BASELINE, Evaluation, compare
-from mammocad.evaluation.plan import SEARCH_COLUMNS, SEARCH_ROWS, Plan
+from mammocad.evaluation import BASELINE, Evaluation, compare, corrected_best
+from mammocad.evaluation.measures import MEASURES
+from mammocad.evaluation.methods import RARE
+from mammocad.evaluation.plan import Plan
 from mammocad.io.results import versions
 
 REFERENCES = (
+    "Breiman L (2001). Random forests. Machine Learning 45, 5-32.",
     "Kolde R, Laur S, Adler P, Vilo J (2012). Robust rank aggregation for gene list integration "
     "and meta-analysis. Bioinformatics 28(4), 573-580.",
     "Nadeau C, Bengio Y (2003). Inference for the generalization error. Machine Learning 52, "
@@ -19,10 +22,14 @@ REFERENCES = (
     "optimum-path forest. International Journal of Imaging Systems and Technology 19, 120-131.",
     "Pedregosa F et al. (2011). Scikit-learn: machine learning in Python. Journal of Machine "
     "Learning Research 12, 2825-2830.",
+    "Platt JC (1999). Probabilistic outputs for support vector machines and comparisons to "
+    "regularized likelihood methods. Advances in Large Margin Classifiers, 61-74.",
     "Ribeiro PB, Papa JP, Romero RAF (2017). An ensemble-based approach for breast mass "
     "classification in mammography images. Proc. SPIE 10134, 101342N. doi:10.1117/12.2250083.",
     "Srivastava S, Sharma N, Singh SK. Fusion of SFS-SVM feature selection methods using robust "
     "rank aggregation for optimal feature subset selection for mammogram classification.",
+    "Tsamardinos I, Greasidou E, Borboudakis G (2018). Bootstrapping the out-of-sample "
+    "predictions for efficient and accurate cross-validation. Machine Learning 107, 1895-1922.",
 )
 
 
@@ -34,13 +41,19 @@ def what_was_read(data: StudyData) -> list[str]:
     ]
     if data.group:
         sentences.append(f"Rows with the same {data.group!r} stay on one side of every split.")
+    if data.categories:
+        sentences.append(f"Text, used as categories: {listed(data.categories)}.")
+    return [*sentences, _positive(data)]
+
+
+def _positive(data: StudyData) -> str:
     if data.positive is None:
-        return [*sentences, "No class is the positive one: measures are averaged over the classes."]
-    return [
-        *sentences,
-        f"The positive class is {data.positive!r}{_against_the_rest(data)}: sensitivity is the "
-        "share of it that is found. `positive=` chooses another.",
-    ]
+        return "No class is the positive one: measures are averaged over the classes."
+    doubt = " The names do not tell which is the disease; `positive=` chooses the other."
+    return (
+        f"The positive class is {data.positive!r}{_against_the_rest(data)}: scores rise with it, "
+        f"and sensitivity is the share of it that is found.{doubt * (not data.settled)}"
+    )
 
 
 def _against_the_rest(data: StudyData) -> str:
@@ -49,7 +62,7 @@ def _against_the_rest(data: StudyData) -> str:
 
 def _size(data: StudyData) -> str:
     unit = "" if data.groups is None else f" in {data.groups.nunique():,} groups by {data.group!r}"
-    if data.groups is not None and "patient" in str(data.group).lower():
+    if data.groups is not None and data.identifiers.get(str(data.group)) == "patient":
         unit = f" of {data.groups.nunique():,} patients"
     n = data.X.shape[1]
     return f"{len(data.X):,} rows{unit}, with {n:,} feature{'s' * (n != 1)}"
@@ -82,7 +95,8 @@ def missing_cells(data: StudyData) -> list[str]:
     more = f", and the rest in {len(gaps) - 15:,} more columns" if len(gaps) > 15 else ""
     return [
         f"Missing cells: {total:,} of {data.X.size:,} ({where}{more}). In each split they are "
-        "filled with the median of that split's training rows."
+        "filled with the median of that split's training rows"
+        f"{', or are a category of their own' * bool(data.categories)}."
     ]
 
 
@@ -98,69 +112,73 @@ def _p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def verdict(data: StudyData, plan: Plan, result: Evaluation, kept: str) -> list[str]:
-    """The result in a few sentences."""
-    scores, n = result.summary().loc[kept], len(plan.methods)
-    chance = compare(result, against=BASELINE).set_index("first").loc[kept]
+def score_table(result: Evaluation, kept: str) -> pd.DataFrame:
+    """The scores for reading, with the kept method marked."""
+    return result.summary().rename(index={kept: f"★ {kept}"})
+
+
+def headline(plan: Plan, result: Evaluation, kept: str) -> pd.DataFrame:
+    """What to expect of the kept method: its scores, corrected if these same scores chose it."""
+    if not plan.method:
+        return corrected_best(result)
+    own = result.scores.set_index("method").loc[kept]
+    rows = {name: own[[name, f"{name}_low", f"{name}_high"]].tolist() for name in MEASURES}
+    return pd.DataFrame(rows, ["value", "low", "high"]).T.rename_axis("measure")
+
+
+def verdict(
+    data: StudyData, plan: Plan, result: Evaluation, kept: str, expected: pd.DataFrame
+) -> list[str]:
+    """The result in a few sentences; ``expected`` is the `headline`."""
+    own, chance = result.scores.set_index("method").loc[kept], 1 / len(result.classes)
+    p = compare(result, against=BASELINE).set_index("first").p_corrected_holm[kept]
     others = compare(result, against=kept)
     rivals = others["first"][(others.p_corrected_holm >= 0.05) | (others.difference > 0)].tolist()
-    role = "the requested method" if plan.method else f"the best of {n} methods"
     task = f"{len(result.classes)} classes apart"
     if len(result.classes) == 2:
         negative = next(label for label in result.classes if label != data.positive)
         task = f"class {data.positive!r} from class {negative!r}"
-    is_clear = chance.difference > 0 and chance.p_corrected_holm < 0.05
-    p = _p_value(chance.p_corrected_holm)
+    shown = expected.apply(lambda row: "{:.2f} ({:.2f} to {:.2f})".format(*row), axis=1)
+    role = "the requested method" if plan.method else f"the best of {len(plan.methods)} methods"
+    is_clear = expected.low["balanced_accuracy"] > chance and p < 0.05
     return [
-        f"The task is to tell {task}, in {_size(data)}.",
-        f"{kept}, {role}, has a balanced accuracy of {scores.balanced_accuracy} and an AUC of "
-        f"{scores.auc} on held-out rows, with 95% intervals in brackets.",
-        f"That is {'' if is_clear else 'not shown to be '}better than always answering the "
-        f"commonest class, which scores {1 / len(result.classes):.2f} "
-        f"(corrected p {p if p[0] == '<' else f'= {p}'}).",
+        f"The task is to tell {task}, in {_size(data)}. {_positive(data)}",
+        f"{kept}, {role}, has a balanced accuracy of {shown.balanced_accuracy} and an AUC of "
+        f"{shown.auc} on held-out rows, with 95% intervals in brackets.",
+        "That is a fair estimate only if the method was named before these results were seen."
+        if plan.method
+        else "The best of several is partly lucky, so these figures are corrected for that choice; "
+        f"uncorrected, they are {own.balanced_accuracy:.2f} and {own.auc:.2f}.",
+        f"It is {'' if is_clear else 'not shown to be '}better than always answering the "
+        f"commonest class, which scores {chance:.2f} "
+        f"(corrected p {'= ' * int(p >= 0.001)}{_p_value(p)}).",
         f"It is not clearly ahead of: {', '.join(rivals)}."
         if rivals
         else "It is clearly ahead of every other method.",
-        _saved_model(plan, kept),
     ]
-
-
-def _saved_model(plan: Plan, kept: str) -> str:
-    """What the saved model is, and how far its score can be believed."""
-    if plan.method:
-        choice = (
-            f"The saved model is {kept}, as requested. Its score is a fair estimate only if that "
-            "request was made before seeing these results."
-        )
-    else:
-        choice = (
-            f"The saved model is {kept}. It was chosen among {len(plan.methods)} methods by these "
-            "same scores, so its score is somewhat optimistic, and its interval does not allow "
-            "for that. Confirm it on new patients."
-        )
-    return choice
 
 
 def shortcuts(data: StudyData, plan: Plan, result: Evaluation) -> list[str]:
     """What forward selection did to stay affordable, if anything."""
-    sentences = []
-    if max(len(train) for train, _ in result.folds) > SEARCH_ROWS:
+    fusion, sentences = plan.methods["SFS-SVM fusion"][-1], []
+    columns = data.X.shape[1] + sum(data.X[name].nunique() for name in data.categories)
+    if columns > fusion.max_columns:
+        sentences.append(
+            f"For SFS-SVM fusion, a prefilter kept at most the {fusion.max_columns} features with "
+            "the highest ANOVA F in each training part."
+        )
+    if max(len(train) for train, _ in result.folds) > fusion.max_rows:
         sentences.append(
             "Within each training part, the forward selections and the choice of subset size and "
             f"classifier used a stratified subsample of {'patients' if data.group else 'rows'} "
-            f"(about {SEARCH_ROWS} rows); the chosen classifier was trained on the whole part."
-        )
-    if data.X.shape[1] > SEARCH_COLUMNS:
-        sentences.append(
-            f"Within each training part, a prefilter kept the {SEARCH_COLUMNS} of "
-            f"{data.X.shape[1]:,} features with the highest ANOVA F for forward selection."
+            f"(about {fusion.max_rows} rows); the chosen classifier was trained on the whole part."
         )
     return sentences
 
 
 def methods_paragraph(data: StudyData, plan: Plan, result: Evaluation) -> str:
     """A paragraph for a paper, true of this run. `REFERENCES` lists what it cites."""
-    n, used = data.X.shape[1], versions()
+    used = versions()
     grouping = "Rows were taken as independent."
     if data.group:
         grouping = f"All splits, inner ones too, kept rows with the same {data.group!r} together."
@@ -169,28 +187,40 @@ def methods_paragraph(data: StudyData, plan: Plan, result: Evaluation) -> str:
     )
     if data.positive is not None:
         measures = f"The positive class was {data.positive!r}{_against_the_rest(data)}."
+    encoding = (
+        f" Categories were one-hot encoded, merging those with fewer than {RARE} training rows."
+    )
+    correction = (
+        " The method of highest balanced accuracy was kept, and its scores were corrected for "
+        "that choice by a bootstrap of the held-out predictions (Tsamardinos et al. 2018)."
+    )
     repeated = {1: "once", 2: "twice"}.get(plan.repeats, f"{plan.repeats} times")
     sentences = [
         f"We analysed {_size(data)}, by stratified {plan.folds}-fold cross-validation, run "
         f"{repeated} (seed {plan.seed}). {grouping} Median imputation, scaling, feature selection "
-        "and every choice within a method were fitted on training rows only.",
-        f"Following Ribeiro et al. (2017), features were scaled to [0, 1], the {min(6, n)} whose "
+        "and every choice within a method were fitted on training rows only."
+        + encoding
+        * bool(data.categories),
+        "Following Ribeiro et al. (2017), features were scaled to [0, 1], up to six whose "
         "class-wise Gaussians overlap least were kept, and rows were classified by a multilayer "
         "perceptron (MLP), by optimum-path forests on the complete graph (OPF; Papa et al. 2009) "
         "and on a k-nearest-neighbour graph (OPF-knn), and by their vote, weighted 0.5, 0.2 and "
         "0.3, with ties going to the forests (Ensemble).",
-        f"Following Srivastava et al., sequential forward selection ranked {min(10, n)} features "
+        "Following Srivastava et al., sequential forward selection ranked up to ten features "
         f"under each of five SVM kernels, by {plan.inner_folds}-fold inner balanced error; the "
         "lists were fused by robust rank aggregation (Kolde et al. 2012), and inner folds chose "
         "the subset size and one of nine classifiers (SFS-SVM fusion).",
         *shortcuts(data, plan, result),
-        "Logistic regression, an RBF SVM and a random forest, untuned, on all features and with "
-        "balanced class weights, were the baselines.",
+        "Logistic regression, an RBF SVM and a random forest (Breiman 2001; 100 trees, cut between "
+        "256 quantiles), untuned, on all features and with balanced class weights, were the "
+        "baselines." + f" We also compared {listed(plan.own)}." * bool(plan.own),
         f"Scores are means over the test folds. {measures} The 95% intervals are Wilson "
         f"intervals whose variance takes the {'patient' if data.group else 'row'} as the unit and "
         "is widened for overlapping training sets. Methods were compared by the corrected "
         "resampled t-test (Nadeau and Bengio 2003) with Holm's correction, and the stability of "
-        "selection is that of Nogueira et al. (2018).",
+        "selection is that of Nogueira et al. (2018)." + correction * (not plan.method),
+        "The kept method was fitted to all rows, and its probabilities were calibrated on its "
+        "held-out scores (Platt 1999).",
         f"We used mammocad {used['mammocad']} and scikit-learn {used['scikit-learn']} (Pedregosa "
         "et al. 2011).",
     ]

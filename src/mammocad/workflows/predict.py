@@ -1,61 +1,65 @@
 """Applying a model to new rows."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from mammocad.datasets.table.matching import match_columns
-from mammocad.datasets.table.prepare import Table, load_table
+from mammocad.datasets.table.rows import naming
 from mammocad.evaluation.answers import answers_for, beside
-from mammocad.io.output import check_output, write_table
-from mammocad.models.model_file import SavedModel, load_model, model_features
+from mammocad.io.output import check_output
+from mammocad.io.results import save_table
+from mammocad.models.model_file import as_model, model_features
 
 
 def predict(
-    model: str | Path | SavedModel, table: Table, output: str | Path | None = None
+    model: Any, table: Any, output: str | Path | None = None, *, positive: Any = None
 ) -> pd.DataFrame:
-    """Classify the rows of a table with a model that `study` saved.
+    """Classify the rows of a table.
 
     Parameters
     ----------
-    model : path or the result of `load_model`
-    table : path or DataFrame
-        Features are matched by name, in any order. Missing cells get the training median.
+    model : path, the result of `load_model`, or any fitted scikit-learn classifier
+    table : path, DataFrame or array
+        Features are matched by name, in any order; those of an array by position.
     output : path, optional
         A CSV file to write.
+    positive : label, optional
+        The class to score, if the model does not say; by default the one that `evaluate` takes.
 
     Returns
     -------
     DataFrame
-        For each row, its columns that are no features (or else its number, as ``row``), then
-        ``prediction`` and ``score``, which rises with the positive class. With more than two
-        classes there is a ``score_<class>`` for each, and without a positive class ``score`` is
-        the predicted one's. A row with no feature value gets neither. ``attrs["notes"]`` says
-        what was assumed.
+        Each row's columns that are no features (or else its number, as ``row``), and then:
+
+        - ``prediction``.
+        - ``score`` and ``probability``, both for ``scored_class``: the positive class or, with
+          many classes and no positive one, the predicted class. With more than two classes, each
+          also has a ``score_<class>`` and a ``probability_<class>``.
+        - ``out_of_range``: the features in which the row lies far outside the training data.
+
+        A row with no feature value gets none of these. ``attrs["notes"]`` says what was assumed.
 
     Examples
     --------
-    >>> import tempfile
     >>> from sklearn.linear_model import LogisticRegression
-    >>> fitted = LogisticRegression().fit([[1.0], [9.0]], ["benign", "malignant"])
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     save_model(fitted, f"{folder}/m.skops", features=["size"])
-    ...     predict(f"{folder}/m.skops", pd.DataFrame({"Size": [8], "id": ["a"]})).round(1)
-      id prediction  score
-    0  a  malignant    1.9
+    >>> fitted = LogisticRegression().fit(pd.DataFrame({"size": [1, 9]}), ["benign", "malignant"])
+    >>> predict(fitted, pd.DataFrame({"Size": [8], "id": ["a"]})).round(1)
+      id prediction  score  probability scored_class
+    0  a  malignant    1.9          0.9    malignant
     """
     if output is not None:
         check_output(output, [path for path in (model, table) if isinstance(path, str | Path)])
-    saved = model if isinstance(model, SavedModel) else load_model(model)
-    frame, name = load_table(table)
-    try:
-        answers, notes = answers_for(saved, model_features(saved, frame))
-    except ValueError as error:
-        raise ValueError(f"In {name}, {error}") from None
-    used = match_columns(saved.features, list(frame.columns)).values()
+    saved = as_model(model, positive)
+    frame, name = saved.table(table)
+    notes = list(frame.attrs.get("notes", []))
+    with naming(name):
+        answers = answers_for(saved, model_features(saved, frame, notes), notes)
+    used = match_columns(saved.features, list(frame.columns), []).values()
     others = frame.drop(columns=[*used, *saved.settings.get("uninformative", [])], errors="ignore")
     result = beside(answers, others, saved.settings.get("label"))
+    result.attrs = {"positive": saved.positive, "notes": notes}
     if output is not None:
-        write_table(result, output)
-    result.attrs = {"notes": [*frame.attrs.get("notes", []), *notes]}
+        save_table(result, output)
     return result

@@ -1,13 +1,17 @@
 """A random forest as plain arrays: scikit-learn's own trees do not open in its other versions."""
 
-from typing import Any, NoReturn
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mammocad.models.forest.kernels import leaves
+
+_WALKED = ("left", "right", "feature", "threshold", "missing_left")
 
 
 class StoredForest(ClassifierMixin, BaseEstimator):
@@ -15,32 +19,26 @@ class StoredForest(ClassifierMixin, BaseEstimator):
 
     classes_: NDArray[Any]
     trees_: list[dict[str, NDArray[Any]]]
+    _finite: str | bool = "allow-nan"
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> NoReturn:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """A stored forest only predicts."""
         raise TypeError("A stored forest cannot be fitted again. Fit a RandomForestClassifier.")
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """The mean, over the trees, of the classes' shares in each row's leaf."""
-        rows = validate_data(self, X, dtype=np.float32, ensure_all_finite="allow-nan", reset=False)
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=np.float32, ensure_all_finite=self._finite, reset=False)
+        rows = np.array(rows, order="C")
         total = np.zeros((len(rows), len(self.classes_)))
         for tree in self.trees_:
-            total += tree["shares"][_leaves(tree, rows)]
+            total += tree["shares"][leaves(rows, *(tree[name] for name in _WALKED))]
         return total / len(self.trees_)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The most probable class."""
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
-
-
-def _leaves(tree: dict[str, NDArray[Any]], rows: NDArray[np.float32]) -> NDArray[np.intp]:
-    nodes, moving = np.zeros(len(rows), np.intp), np.arange(len(rows))
-    while (moving := moving[tree["left"][nodes[moving]] != -1]).size:
-        at = nodes[moving]
-        values = rows[moving, tree["feature"][at]]
-        left = np.where(np.isnan(values), tree["missing_left"][at], values <= tree["threshold"][at])
-        nodes[moving] = np.where(left, tree["left"][at], tree["right"][at])
-    return nodes
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
 
 
 def with_stored_forest(model: Any) -> Any:
