@@ -20,7 +20,6 @@ from mammocad.io.results import code_hash
 from mammocad.jobs import run_tasks
 
 Outcome = dict[str, Any]  # of one film: its "error", or its "value" and what opening it showed
-_CODE = ("io", "datasets", "imaging", "features", "models")
 _ROWS_A_TASK, _MASKS_A_TASK = 200, 4  # bound a task's memory, and the work that a kill loses
 
 
@@ -42,7 +41,7 @@ def map_films(
     *,
     by_row: bool = False,
     cache: object = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     scheduler: str | None = None,
     progress: str | None = None,
     **reading: Any,
@@ -76,23 +75,19 @@ def map_films(
     noted: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for outcome, film in zip(outcomes, films, strict=True):
         # A worker with other code must not fill our cache, and a full disk must not cost the run.
-        if key := outcome.pop("code", None) == code_hash(*_CODE) and outcome["key"]:
+        if key := outcome.pop("code", None) == _code() and outcome["key"]:
             with suppress(OSError), whole_file(job.folder / f"{key}.json") as scratch:
                 scratch.write_text(json.dumps(outcome), encoding="utf-8")
         if "error" not in outcome:
-            opened: dict[str, Any] = {
-                name: tuple(outcome[name]) for name in ("shape", "corrections")
-            }
-            film = replace(film, digest=outcome["digest"], **opened)
+            film = replace(film, digest=outcome["digest"], shape=tuple(outcome["shape"]))
+            film.corrections = tuple(outcome["corrections"])
         for note in (*film.notes, *outcome.get("notes", [])):
             noted[note][film.image] = None
         for index, finding in enumerate(film.findings if by_row else film.findings[:1]):
             if cause := outcome.get("error") or outcome["row_errors"].get(index):
                 cause = f"{film.image}: {cause.removeprefix(f'{film.path}: ')}"
-                if by_row and finding.mask_path:  # paths stay as the input gave them
-                    cause = cause.replace(
-                        finding.mask_path, str(batch.manifest["mask"][finding.row])
-                    )
+                if by_row and (mask := finding.mask_path):  # paths stay as the input gave them
+                    cause = cause.replace(mask, str(batch.manifest["mask"][finding.row]))
                 failures[finding.row] = f"row {finding.row + 1}, {cause}" if by_row else cause
             elif by_row:
                 yield replace(film, findings=[finding]), outcome["value"][index]
@@ -103,6 +98,10 @@ def map_films(
     batch.failures.extend(causes := [failures[row] for row in sorted(failures)])
     total = sum(len(film.findings) for film in films) if by_row else len(films)
     _report(causes, total, "rows" if by_row else "films")
+
+
+def _code() -> str:
+    return code_hash("io", "datasets", "imaging", "features", "models")
 
 
 def _parts(film: Film) -> list[Film]:
@@ -125,30 +124,18 @@ def _fetch(film: Film, job: _Job) -> tuple[Film, str] | Outcome:
             _ = film.pixel_size  # fail before decoding
     except (OSError, ValueError) as error:
         return {"error": str(error)}
-    for finding in film.findings if job.by_row else []:
+    findings = film.findings if job.by_row else []
+    for mask in filter(None, (finding.mask_path for finding in findings)):
         with suppress(OSError, ValueError):  # the row fails when it asks for its mask
-            files |= (
-                {finding.mask_path: image_bytes(finding.mask_path)} if finding.mask_path else {}
-            )
+            files[mask] = image_bytes(mask)
     digests = {path: hashlib.sha256(content).hexdigest() for path, content in files.items()}
     film = replace(film, files=files, digest=digests[film.path], notes=set())
     if job.cache is None:
         return film, ""
-    places = [
-        (*one[2:-1], digests.get(one.mask_path or "", one.mask_path)) for one in film.findings
-    ]
-    facts = [
-        code_hash(*_CODE),
-        job.cache,
-        job.reading,
-        film.digest,
-        film.spacing,
-        film.side,
-        film.view,
-    ]
-    key = hashlib.sha256(
-        repr([*facts, [film.stated_shape, places] * job.by_row]).encode()
-    ).hexdigest()
+    # A row's number, its label and its files' names do not change what is measured.
+    rois = [(*one[2:-1], digests.get(one.mask_path or "", one.mask_path)) for one in findings]
+    about = film.digest, film.spacing, film.side, film.view, film.stated_shape, rois
+    key = hashlib.sha256(repr([_code(), job.cache, job.reading, about]).encode()).hexdigest()
     try:
         return dict(json.loads((job.folder / f"{key}.json").read_bytes()))
     except (OSError, ValueError):
@@ -174,7 +161,7 @@ def _run(task: Film | tuple[Film, str] | Outcome, job: _Job) -> Outcome:
         "row_errors": errors,
         "notes": sorted(film.notes),
         "key": "" if errors else key,
-        "code": code_hash(*_CODE),
+        "code": _code(),
         "digest": film.digest,
         "shape": film.shape,
         "corrections": sorted({*film.decoded.applied, *film.corrections}),

@@ -23,7 +23,8 @@ def list_folders(roots: list[Path], named: bool) -> pd.DataFrame:
 
     If ``named``, the roots' own names count too, and each ``image`` starts with its root.
     """
-    images, levels, skipped = [], [], []
+    images, levels = [], []
+    skipped: list[str] = []
     for root in roots:
         found = _walk(root, skipped)
         if not found:

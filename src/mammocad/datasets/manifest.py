@@ -225,7 +225,7 @@ def _merged(found: pd.Series, labels: Mapping[Any, Any]) -> pd.Series:
         return str(label).strip().casefold().removesuffix(".0")
 
     known = {key(label): label for label in found.dropna().unique()}
-    changes = {}
+    changes: dict[str, Any] = {}
     for new, olds in labels.items():
         for old in olds if pd.api.types.is_list_like(olds) else [olds]:
             if key(old) not in known or changes.setdefault(key(old), new) != new:

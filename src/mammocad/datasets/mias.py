@@ -178,30 +178,22 @@ def _findings(text: str) -> Iterator[dict[str, Any]]:
     """Copies differ in separator and surrounding prose. Without a header, go by what words are."""
     header: list[str] = []
     separator = None
-    for number, line in enumerate(text.splitlines(), start=1):
-        line = re.sub(r"(?i)\*NOTE 3\*", "", line)
-        if {"x", "y", "radius"} <= set(map(_role, _SEPARATORS.split(line))) and len(line) < 200:
-            separator = next((mark for mark in "\t;|," if mark in line), None)
-            header = _cells(line, separator)
-            header = header if {"x", "y", "radius"} <= set(map(_role, header)) else []
-            continue
+    for number, line in enumerate(re.sub(r"(?i)\*NOTE 3\*", "", text).splitlines(), start=1):
         words = _SEPARATORS.split(line.upper())
         found = [[word for word in words if re.fullmatch(kind, word)] for kind in _WORDS]
         films, tissues, kinds, severities, numbers = found
         if not films and not (tissues and kinds):
+            mark = next((mark for mark in "\t;|," if mark in line), None)
+            if {"x", "y", "radius"} <= set(map(_role, names := _cells(line, mark))):
+                header, separator = names, mark
             continue
         cells = dict(zip(header, _cells(line, separator), strict=False))
-        others = {}
+        cells = {name: cell for name, cell in cells.items() if not is_missing(cell)}
         if len(cells) > 2:
-            roles = {_role(name): cell.upper() for name, cell in cells.items() if cell}
+            roles = {_role(name): cell.upper() for name, cell in cells.items()}
             tissues = [roles["tissue"]] if "tissue" in roles else tissues[:1]
             severities = re.findall("^[BM]", roles.get("severity", ""))
             numbers = [roles[name] for name in ("x", "y", "radius") if name in roles]
-            numbers = [word for word in numbers if not is_missing(word, among_numbers=True)]
-            taken = {*films, *kinds, *([] if "tissue" in roles else tissues)}
-            others = {
-                k: v or None for k, v in cells.items() if not _role(k) and v.upper() not in taken
-            }
         is_normal = kinds == ["NORM"]
         shapes = [[1, 1, 1, 0, 0]] if is_normal else [[1, 1, 1, 1, 0], [1, 1, 1, 1, 3]]
         counts = list(map(len, (films, tissues, kinds, severities, numbers)))
@@ -212,7 +204,8 @@ def _findings(text: str) -> Iterator[dict[str, Any]]:
         image, label = f"{films[0][:6].lower()}.pgm", "normal" if is_normal else "abnormal"
         values = [image, patient_of(image), label, *tissues, *kinds, *(severities or [None])]
         row = dict(zip(_COLUMNS, [*values, x, SIDE - 1 - y, radius], strict=True))
-        yield row | {k: v for k, v in others.items() if k and name_key(k) not in _COLUMNS}
+        others = [name for name in cells if not _role(name) and name_key(name) not in ("", *row)]
+        yield row | {key: cells[key] for key in others if cells[key].upper() not in films + kinds}
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
@@ -221,6 +214,5 @@ def _cells(line: str, separator: str | None) -> list[str]:
 
 
 def _role(name: str) -> str | None:
-    return next(
-        (role for role, names in _ROLES.items() if re.fullmatch(names, name_key(name))), None
-    )
+    key = name_key(name)
+    return next((role for role, names in _ROLES.items() if re.fullmatch(names, key)), None)

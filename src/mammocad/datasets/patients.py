@@ -78,11 +78,8 @@ def find_views(manifest: pd.DataFrame, headers: list[Header], notes: list[str]) 
     names = manifest["image"].astype(str)
     tokens = names.str.lower().str.findall(_SIDE_AND_VIEW)
     tokens = tokens.map(lambda found: found[0] if len(set(found)) == 1 else (None, None))
-    number = names.map(film_number).astype(float)
-    in_mias = {
-        "side": (number % 2).map({1: "L", 0: "R"}),
-        "view": number.notna().map({True: "MLO"}),
-    }
+    parity = names.map(film_number).astype(float) % 2
+    in_mias = {"side": parity.map({1: "L", 0: "R"}), "view": parity.map({1: "MLO", 0: "MLO"})}
     views = {}
     for place, (name, pattern) in enumerate(_NAMES.items()):
         columns = [manifest[c] for c in manifest if re.fullmatch(pattern, name_key(c))]
@@ -94,9 +91,7 @@ def find_views(manifest: pd.DataFrame, headers: list[Header], notes: list[str]) 
         if name not in manifest and found.notna().any():
             manifest[name] = found.astype("str")
             if not columns and tokens.str[place].notna().any():
-                notes.append(
-                    f"The {name} is read from names such as {names[found.notna().argmax()]}."
-                )
+                notes.append(f"The {name} comes from names such as {names[found.notna()].iat[0]}.")
         views[name] = found.fillna(in_mias[name])
     return pd.DataFrame(views)
 

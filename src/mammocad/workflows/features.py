@@ -99,7 +99,7 @@ def extract_features(
     _settle_rois(batch, chosen.whole, needed=feature_set == "mass")
 
     windowed = settle_window({f.image: f.header for f in batch.films}, window, batch.notes)
-    options = {"levels": levels} if feature_set == "haralick" else {}
+    options: dict[str, Any] = {"levels": levels} if feature_set == "haralick" else {}
     how = {"bits": bits, "window": windowed, "doubt": window is not False, **chosen.reading}
     how |= {"jobs": (jobs or 1) if is_own else jobs, "scheduler": scheduler}
     how |= {"cache": None if is_own else (feature_set, options)}
