@@ -86,7 +86,8 @@ def _folder_columns(levels: pd.DataFrame) -> dict[str, pd.Series]:
         else:
             others.append(names)
     if others:
-        telling = [len(set(diagnoses(names).values()) - {None}) > 1 for names in others]
+        words = [names.str.replace(r"(?<=\D)\d+$", "", regex=True) for names in others]  # case_1
+        telling = [len(set(diagnoses(names).values()) - {None}) > 1 for names in words]
         best = max(range(len(others)), key=lambda i: (telling[i], others[i].nunique() > 1))
         columns = {"label": others.pop(best), **columns}
     # One of the rest may be the patient, which `study` tells by its values.
