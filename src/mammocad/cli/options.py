@@ -47,3 +47,10 @@ def as_flags(message: str) -> str:
 def say(message: str) -> None:
     """Print a library's note or warning on standard error."""
     typer.echo(as_flags(message), err=True)
+
+
+def announce(message: str, output: Path) -> None:
+    """Print a command's closing line, keeping it out of an output that is piped."""
+    from mammocad.io.output import is_stream
+
+    typer.echo(as_flags(message), err=is_stream(output))
