@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from mammocad.cli.inputs import Columns, Labels, PatientPattern, Spacing, listing
-from mammocad.cli.options import Images, Jobs, OutputFile, Scheduler, say
+from mammocad.cli.options import Images, Jobs, OutputFile, Scheduler, announce, say
 
 commands = typer.Typer()
 
@@ -60,7 +60,9 @@ def manifest(
     warnings.simplefilter("ignore", LeftOut)  # all are listed below
     how = {"spacing": spacing, "patient_pattern": patient_pattern, **listing(columns, labels)}
     table = write_manifest(inputs, output, images=images, sheet=sheet, **how)
-    _finish(table, f"Wrote {len(table)} rows of {table['image'].nunique()} images: {output}")
+    _finish(
+        table, output, f"Wrote {len(table)} rows of {table['image'].nunique()} images: {output}"
+    )
 
 
 @commands.command()
@@ -96,7 +98,7 @@ def features(
     how |= {"bits": bits, "window": window, "levels": levels, "jobs": jobs, "scheduler": scheduler}
     table = extract_features(inputs, feature_set, images=images, output=output, **how)
     total = len(table) + len(table.attrs["failures"])
-    _finish(table, f"Wrote {len(table)} of {total} rows: {output}")
+    _finish(table, output, f"Wrote {len(table)} of {total} rows: {output}")
 
 
 @commands.command()
@@ -117,10 +119,10 @@ def tables(
         typer.echo(f"Wrote {path}")
 
 
-def _finish(table: Any, summary: str) -> None:
+def _finish(table: Any, output: Path, summary: str) -> None:
     for note in table.attrs["notes"]:
         say(f"Note: {note}")
     for failure in table.attrs["failures"]:
         say(f"Left out: {failure}")
-    typer.echo(summary)
+    announce(summary, output)
     raise typer.Exit(1 if table.attrs["failures"] else 0)

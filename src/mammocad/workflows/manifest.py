@@ -13,7 +13,7 @@ from mammocad.datasets.films import Batch, read_films
 from mammocad.datasets.geometry import GEOMETRY, SPACING
 from mammocad.datasets.manifest import PATH_COLUMNS, Source
 from mammocad.io.archive import is_archive
-from mammocad.io.output import PNG_MARK, check_output, whole_file
+from mammocad.io.output import PNG_MARK, check_output, is_stream, whole_file
 from mammocad.io.results import save_table
 from mammocad.io.tables import KEY_COLUMNS
 
@@ -68,6 +68,7 @@ def write_manifest(
     known = [sizes.get(path, (np.nan, np.nan)) for path in table["path"]]
     table[SPACING] = table.reindex(columns=SPACING).fillna(pd.DataFrame(known, columns=SPACING))
 
+    folder = Path() if is_stream(output) else Path(output).parent
     archive = next((path for path in batch.inputs if is_archive(Path(path))), None)
     if archive:
         batch.notes.append(f"Use the manifest with `images={Path(archive).name}`.")
@@ -79,7 +80,7 @@ def write_manifest(
                 f"{table[name][absent.index[0]]}. If they are elsewhere, give `images=`."
             )
         if len(paths) and not archive:
-            table[name] = paths.map(lambda path: _from_folder(Path(output).parent, path))
+            table[name] = paths.map(lambda path: _from_folder(folder, path))
     table = table.dropna(axis=1, how="all")
     first = [name for name in (*KEY_COLUMNS, "side", "view", "mask", *GEOMETRY) if name in table]
     table = table[[*first, *table.columns.difference(first, sort=False)]]
