@@ -15,7 +15,6 @@ from python_calamine import CalamineError
 
 from mammocad.io import cells, libopf
 from mammocad.io.layout import find_table
-from mammocad.io.output import file_hash as file_hash
 from mammocad.io.results import read_record
 from mammocad.io.values import is_missing, typed_columns, unescape, unify_spelling
 

@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mammocad.datasets.table.columns import Choice, as_numbers, choose_features, feature_cautions
-from mammocad.datasets.table.rows import Rows, find_rows, naming, settle_classes
-from mammocad.datasets.table.rows import Table as Table
-from mammocad.datasets.table.rows import load_table as load_table
+from mammocad.datasets.table.rows import Rows, Table, find_rows, load_table, naming, settle_classes
 from mammocad.datasets.vocabulary import PATIENT, identifies
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 50_000, 25_000, 10_000_000
