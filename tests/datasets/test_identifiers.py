@@ -40,6 +40,7 @@ def table(**columns):
         {"centre_case_id": WHO + 7},
         {"patient": WHO, "meta_row": np.arange(N) % (N - 9)},
         {"meta_row": [f"P{n}" for n in WHO]},
+        {"meta_folder_1": NAMES[WHO]},
         {"Patient ID": "removed", "subject": WHO},
     ],
     ids=lambda columns: "+".join(columns),

@@ -168,6 +168,7 @@ def test_text_categories_are_features():
 def test_clinical_columns_on_request():
     clinical = {"meta_age": 40 + SHUFFLED % 31, "meta_side": np.where(SHUFFLED % 2, "L", "R")}
     others = {"meta_x": SHUFFLED / 7, "meta_MRN": SHUFFLED // 2, "meta_pathology": SICK * 3}
+    others |= {"meta_image_width": 2800 + SHUFFLED % 3, "meta_former_label": SHUFFLED % 5}
     rows = table(**clinical, **others, meta_split=SHUFFLED % 2, image=SHUFFLED)
     assert list(prepare_table(rows).X) == ["size", "contrast"]
     assert list(prepare_table(rows, include="meta_*").X) == ["size", "contrast", *clinical]

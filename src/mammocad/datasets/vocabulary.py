@@ -60,14 +60,15 @@ _IDENTIFIERS = {
     r"|^path$",
     ROW: r"^(|row|index|idx|unnamed_\d+|level_0)$",
     OTHER: rf"(^|_)(u?u?id|identifier|(first|given|vor)_?name)(_|\d|$)"
-    rf"|^({_ID}|{_NAME})$"
+    rf"|^({_ID}|{_NAME}|folder(_\d+)?)$"
     rf"|^(record|row|sample|serial|lesion|roi)(_?({_ID}|index))?$",
 }
 _GEOMETRY = r"([xy]_?(min|max|\d)?|radius|width|height)"
 _BOOKKEEPING = (  # the first are the prefixes of pyradiomics, LIFEx and MIRP
     r"^(diagnostics|general_info|info|params|check|img_data|image_(voxel|settings|mask))_"
     r"|^((pixel|voxel)_?(spacing|size)|spacing)(_[xyz])?(_mm)?$"
-    r"|^((cv|data|train_test)_)?(split|fold|set|subset|partition|is_train|is_test)$|^(mask|path)$"
+    r"|^((cv|data|train_test)_)?(split|fold|set|subset|partition|is_train|is_test)$"
+    r"|^(mask|path|outline|resize_mask|former_label|image_(width|height))$"
 )
 _IMPERSONAL = (
     rf"^{_GEOMETRY}$|(^|_)(site|cent(re|er)|machine|scanner|device|reader|"
