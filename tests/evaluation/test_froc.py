@@ -130,3 +130,9 @@ def test_each_rule_by_hand(rule, expected):
     marks = pd.DataFrame({"image": "a", "x": [100, 110, 121, 100], "y": [100, 100, 100, 125]})
     marks = marks.assign(width=[40, 4, 40, 40], height=[20, 4, 20, 20], score=[1, 4, 3, 2])
     assert judge_marks(marks, {"a": (box, (0.1, 0.4))}, **rule).mass.tolist() == expected
+
+
+def test_finding_every_one_of_a_few_masses_is_not_certainty():
+    films = pd.DataFrame({"image": range(10), "patient": range(10), "label": "mass", "masses": 1})
+    row = detection_scores(films.assign(score=1.0, mass=0), films, [1], 20).loc[0]
+    assert row.value == row.high == 1 and 0.6 < row.low < 0.75  # the exact bound is 0.69

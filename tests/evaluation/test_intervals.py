@@ -182,8 +182,9 @@ def test_a_threshold_just_reaches_its_target(seed, target):
     assert np.mean(scores[~TRUTH] < high) >= target > np.mean(scores[~TRUTH] < high - 0.05)
 
 
-def test_one_training_row_is_found_among_new_ones_even_if_rounded():
-    old, new = (planted_table(200, 300, seed=seed).X.assign(shape="oval") for seed in (0, 1))
+@pytest.mark.parametrize("n_features", [3, 300])
+def test_one_training_row_is_found_among_new_ones_even_if_rounded(n_features):
+    old, new = (planted_table(200, n_features, seed=seed).X.assign(shape="oval") for seed in (0, 1))
     record = json.loads(json.dumps(training_record(old, {"patient": {"smith1950"}})))
     assert "smith" not in str(record)
     assert shared_ids(record, {"patient": {"smith1950", "x"}, "exam": {"smith1950"}}) == {

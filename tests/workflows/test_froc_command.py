@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from mammocad.cli.validation import commands as app
-from mammocad.workflows.froc import froc
+from mammocad import froc
+from mammocad.cli import app
 
 # Four masses on three films, one normal film, and one whose finding has no place.
 TRUTH = pd.DataFrame(

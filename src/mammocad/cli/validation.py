@@ -53,9 +53,9 @@ def validate(
     pool: Annotated[
         Literal["mean", "max"], typer.Option(help="How a breast's or patient's rows are pooled.")
     ] = "mean",
-    ids_coincide: Annotated[
+    assume_new: Annotated[
         bool,
-        typer.Option("--ids-coincide", help="Ids that equal training ids are other people's."),
+        typer.Option("--assume-new", help="Ids that equal training ids are other people's."),
     ] = False,
 ) -> None:
     """Score a model, or a column of scores, on new patients.
@@ -80,7 +80,7 @@ def validate(
         training=training,
         side=side,
         pool=pool,
-        ids_coincide=ids_coincide,
+        assume_new=assume_new,
     )
     _finish(result.notes, result.cautions, verdict(result), output)
 

@@ -18,6 +18,7 @@ import pandas as pd
 
 from mammocad.arrays import Floats, Ints
 from mammocad.evaluation.intervals import resamples
+from mammocad.evaluation.measures import wilson
 from mammocad.splits import patient_codes
 
 
@@ -114,7 +115,11 @@ def detection_scores(
         )
     draws = found[1:]
     table = {"value": found.iloc[0], "low": draws.quantile(0.025), "high": draws.quantile(0.975)}
-    if theirs is not None:
+    if theirs is None:  # with no error, resampling shows no spread: count the patients instead
+        n = len(np.unique(patients[films["masses"] > 0]))
+        table["low"] = table["low"].mask(table["low"] > 1 - 1e-12, wilson(1, 0, n)[0])
+        table["high"] = table["high"].mask(table["high"] == 0, wilson(0, 0, n)[1])
+    else:
         rarer = np.minimum((draws <= 1e-12).sum(), (draws >= -1e-12).sum())
         table["p_value"] = (2 * (rarer + 1) / (draws.count() + 1)).clip(upper=1)
     return pd.DataFrame(table).rename_axis("measure").reset_index()

@@ -22,7 +22,7 @@ Ids = Mapping[str, Collection[str]]
 
 _MOST_SCORES = 1000  # of each class
 # Few features and few digits, so that a row is still known after a spreadsheet has rounded it.
-_FEATURES, _DIGITS = 20, 3
+_FEATURES, _DIGITS = 20, (3, 4, 6)
 _NO_ACCIDENT = 1e-6  # small, since the rate of chance matches is itself an estimate
 
 
@@ -43,17 +43,23 @@ def training_record(
     {'patient': 1}
     """
     salt = table_hash(X)[:32]  # it differs between models, yet a study can be repeated exactly
-    cells = _cells(X[X.nunique().nlargest(_FEATURES).index])
+    varied = X[X.nunique().nlargest(_FEATURES).index]
+    for digits in _DIGITS:
+        cells = _cells(varied, digits)
+        pairs = [(n * (n - 1)).sum() for n in (cells[name].value_counts() for name in cells)]
+        # The chance that a new row equals some training row, if features were independent.
+        alike = len(X) * np.prod((np.array(pairs) + 1) / (len(X) * (len(X) - 1) + 1))
+        if alike < _NO_ACCIDENT**2:
+            break
     rows = _row_prints(cells, salt)
-    # A new row can equal a training row by chance, as training rows equal each other.
-    pairs = [(n * (n - 1)).sum() for n in (cells[name].value_counts() for name in cells)]
-    alike = np.prod((np.array(pairs) + 1) / (len(X) * (len(X) - 1) + 1))
-    chance = max(rows.duplicated(keep=False).mean(), min(len(X) * alike, 1))
+    # Related features make that likelier, unless rows are so distinctive that twins are copies.
+    chance = max(min(alike, 1), rows.duplicated(keep=False).mean() * (alike > _NO_ACCIDENT**2))
     record: dict[str, Any] = {
         "salt": salt,
         "ids": {kind: sorted(_prints(values, salt)) for kind, values in (ids or {}).items()},
         "keys": sorted(pseudonym_keys((ids or {}).get(PATIENT, ()))),
         "columns": list(cells),
+        "digits": digits,
         "rows": sorted(set(rows)),
         "chance": float(chance),
     }
@@ -90,37 +96,43 @@ def check_unseen(
     X: pd.DataFrame,
     ids: Ids,
     model: str,
-    ids_coincide: bool,
+    assume_new: bool,
     cautions: list[str],
 ) -> str:
     """Refuse rows or ids of ``model``'s training data. Returns a sentence on what was checked."""
     checked = []
     if "rows" in record:
         seen, by_chance = shared_rows(record, X)
-        if not by_chance:
+        is_coarse = record["chance"] > _NO_ACCIDENT**2
+        if not (by_chance or (is_coarse and assume_new)):
+            advice = " If so few features make them equal by chance, give `assume_new=True`."
             raise ValueError(
                 f"{len(seen):,} of {len(X):,} rows have the features of a row that {model} was "
                 f"trained on (data rows {listed(list(seen + 1))}). A validation needs new "
-                "patients: remove those rows, and their patients' other rows."
+                f"patients: remove those rows, and their patients' other rows.{advice * is_coarse}"
             )
-        checked += [
-            "No row repeated a training row" + " beyond what chance gives" * (len(seen) > 0)
-        ]
+        if len(seen):
+            cautions.append(
+                f"{len(seen):,} rows have the features of a training row. With so few features "
+                "that happens by chance, so a few copies among them would go unseen."
+            )
+        else:
+            checked.append("No row repeated a training row")
     keys, shared = pseudonym_keys(ids.get(PATIENT, ())), shared_ids(record, ids)
     if keys and record["keys"] and keys != set(record["keys"]):
         shared.pop(PATIENT, None)
-        if not ids_coincide:
+        if not assume_new:
             raise ValueError(
                 f"the patients' pseudonyms were made with another key than those of {model}, so "
                 "shared patients would go unseen. Measure the images with the same MAMMOCAD_KEY "
-                "or, if you know that all these patients are new, give `ids_coincide=True`."
+                "or, if you know that all these patients are new, give `assume_new=True`."
             )
     if found := " and ".join(f"{n:,} {kind} id(s)" for kind, n in shared.items() if n):
-        if not ids_coincide:
+        if not assume_new:
             raise ValueError(
                 f"{found} also occur in the training data of {model}. A validation needs new "
                 "patients: remove the shared ones. If these are other people with the same ids, "
-                "as when two cohorts both count from 1, give `ids_coincide=True`."
+                "as when two cohorts both count from 1, give `assume_new=True`."
             )
         cautions.append(f"{found} also occur in the training data, and were stated to be others'.")
     elif PATIENT in shared:
@@ -147,18 +159,16 @@ def shared_rows(record: Mapping[str, Any], X: pd.DataFrame) -> tuple[pd.Index, b
 
     With a few whole-number features, different patients often have equal rows.
     """
-    rows = _row_prints(_cells(X[record["columns"]]), record["salt"])
+    rows = _row_prints(_cells(X[record["columns"]], record["digits"]), record["salt"])
     seen = rows.index[rows.isin(record["rows"])]
     return seen, bool(bdtrc(len(seen) - 1, len(rows), record["chance"]) > _NO_ACCIDENT)
 
 
-def _cells(X: pd.DataFrame) -> pd.DataFrame:
-    """Each cell as text, numbers with few digits."""
-
+def _cells(X: pd.DataFrame, digits: int) -> pd.DataFrame:
     def texts(column: pd.Series) -> list[str]:
         if column.dtype.kind not in "biuf":
             return column.astype(object).fillna("").astype(str).tolist()
-        return [f"{number:.{_DIGITS}g}" for number in (column.to_numpy(float) + 0.0).tolist()]
+        return [f"{number:.{digits}g}" for number in (column.to_numpy(float) + 0.0).tolist()]
 
     return pd.DataFrame({name: texts(column) for name, column in X.items()}, X.index, dtype=object)
 

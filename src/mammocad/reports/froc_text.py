@@ -9,7 +9,7 @@ import pandas as pd
 from mammocad.evaluation.cohort import estimate
 from mammocad.evaluation.froc import counted_films
 from mammocad.evaluation.hits import HIT_RULES
-from mammocad.io.results import versions
+from mammocad.io.results import save_result, versions
 from mammocad.plots.detection import plot_froc
 from mammocad.plots.validation import save_figure
 from mammocad.reports.blocks import html
@@ -17,8 +17,7 @@ from mammocad.reports.inline import image_tag
 from mammocad.reports.pages import markdown_html, page
 from mammocad.reports.validation_text import p_is, p_text
 
-_COUNTED = {"all": "normal films and films with a lesion", "normal": "normal films"}
-_COUNTED["lesion"] = "films with a lesion"
+_COUNTED = {"all": "were normal or had a lesion", "normal": "were normal", "lesion": "had a lesion"}
 _FEW_FILMS = 20
 
 
@@ -36,13 +35,12 @@ class Rules(NamedTuple):
 def summary(scores: pd.DataFrame, films: pd.DataFrame, rules: Rules) -> list[str]:
     """The films, and the sensitivity nearest to one false mark a film."""
     rows = scores.set_index("measure")
-    rates = scores["measure"].str.extract(r"^sensitivity_at_([^_]+)$")[0].dropna()
-    rate = min(rates, key=lambda text: abs(float(text) - 1))
+    rate = min(_rates(scores), key=lambda text: abs(float(text) - 1))
     name = f"sensitivity_at_{rate}"
     sentences = [
-        f"There are {_size(films, rules)}.",
-        f"{_title(name)} is {estimate(rows.loc[name])}, with the 95% interval in brackets. False "
-        f"marks are counted on {_counted(films, rules)}.",
+        f"We scored {_size(films, rules)}.",
+        f"The sensitivity at {rate} false mark(s) per film is {estimate(rows.loc[name])}, with the "
+        f"95% interval in brackets. False marks were counted on {_counted(films, rules)}.",
     ]
     if "p_value" in rows:
         gap = rows.loc[f"{name}_difference"]
@@ -111,26 +109,34 @@ def write_report(
     cautions: list[str],
     folder: Path,
 ) -> None:
-    """Write the page, its methods paragraph and its figure."""
+    """Write the page, its methods paragraph, its table and its figure."""
     with plt.ioff(), plt.style.context("default"):
         ax = plot_froc(curves)
+    read = scores.assign(rate=_rates(scores).astype(float)).dropna(subset="rate")
+    ax.vlines(read["rate"], read["low"], read["high"], color=ax.lines[0].get_color(), linewidth=1)
     ax.set_ylabel(f"Share of {rules.find} found")
     figure = ax.get_figure(root=True)
     plt.close(figure)
     save_figure(figure, folder / "froc")
     methods = methods_paragraph(scores, films, rules)
+    table = _table(scores.set_index("measure"), list(curves))
     parts = [
         markdown_html("# FROC report\n\nMade by mammocad. For research, not for diagnosis."),
         html(" ".join(summary(scores, films, rules)), [f"Caution: {text}" for text in cautions]),
         markdown_html("## Lesions found against false marks"),
-        html("As the threshold falls, more lesions are found and more false marks are shown."),
+        html(
+            "As the threshold falls, more lesions are found and more false marks are shown. The "
+            "table reads the sensitivity at given numbers of false marks per film; bars and "
+            "brackets are 95% intervals."
+        ),
         image_tag(figure, "The share of lesions found rises with the false marks on each film."),
-        html(_table(scores.set_index("measure"), list(curves))),
+        html(table),
         markdown_html("## Methods"),
         html(methods),
     ]
     (folder / "report.html").write_text(page("\n".join(parts)), encoding="utf-8")
     (folder / "methods.txt").write_text(methods + "\n", encoding="utf-8")
+    save_result(table, "table", folder)
 
 
 def _table(rows: pd.DataFrame, detectors: list[str]) -> pd.DataFrame:
@@ -145,23 +151,28 @@ def _table(rows: pd.DataFrame, detectors: list[str]) -> pd.DataFrame:
     return table
 
 
+def _rates(scores: pd.DataFrame) -> pd.Series:
+    """The rate of false marks, as text, in each row that holds the first detector's sensitivity."""
+    return scores["measure"].str.extract(r"^sensitivity_at_([^_]+)$")[0].dropna()
+
+
 def _title(measure: str) -> str:
     kind, _, what = measure.rpartition("_")
     if kind == "auc":
         return f"AUC, {what} films against normal"
-    return f"Sensitivity at {what} false mark{'s' * (what != '1')} per film"
+    return f"Sensitivity at {what} per film"
 
 
 def _size(films: pd.DataFrame, rules: Rules) -> str:
     marked, normal = (films["masses"] > 0).sum(), (films["label"] == "normal").sum()
     rest, patients = len(films) - marked - normal, films["patient"].nunique()
     return (
-        f"{len(films):,} films{f' of {patients:,} patients' * (patients < len(films))}: "
-        f"{marked:,} with {films['masses'].sum():,} {rules.find}"
-        f"{f', {rest:,} with other or unlocated findings,' * bool(rest)} and {normal:,} normal"
+        f"{len(films):,} films{f' of {patients:,} patients' * (patients < len(films))}, of which "
+        f"{marked:,} showed {films['masses'].sum():,} {rules.find}"
+        f"{f', {rest:,} had other or unlocated findings,' * bool(rest)} and {normal:,} were normal"
     )
 
 
 def _counted(films: pd.DataFrame, rules: Rules) -> str:
     which = rules.false_on if (films["label"] == "normal").any() else "lesion"
-    return f"the {counted_films(films, rules.false_on).sum():,} {_COUNTED[which]}"
+    return f"the {counted_films(films, rules.false_on).sum():,} films that {_COUNTED[which]}"

@@ -26,7 +26,9 @@ from mammocad.reports.froc_text import Rules
 
 RATES = (0.25, 0.5, 1, 2, 4)
 OUTPUTS = ("report.html", "methods.txt", "froc.svg", "froc.pdf")
-OUTPUTS += tuple(f"{name}.{kind}" for name in ("scores", "curve") for kind in ("csv", "json"))
+OUTPUTS += tuple(
+    f"{name}.{kind}" for name in ("scores", "table", "curve") for kind in ("csv", "json")
+)
 _KINDS = {"masses": "mass", "calcifications": "calcification"}
 _SCORE_NAMES = ("score", "confidence", "conf", "probability", "prob")
 
@@ -60,7 +62,7 @@ def froc(
     truth, images, spacing, patient_pattern, columns, labels
         As for `detect`: every film that was searched, with its lesions. No image is opened.
     output : folder, optional
-        Gets ``report.html``, ``scores.csv``, ``curve.csv``, ``methods.txt`` and the figure.
+        Gets ``report.html``, ``scores.csv``, ``table.csv``, ``methods.txt`` and the curve.
     against : path or DataFrame, optional
         Another detector's marks on the same films, for a paired comparison.
     find : "masses" or "calcifications"

@@ -1,0 +1,201 @@
+"""What is validated: a model or a column of scores, with what is known of its training data."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mammocad.datasets.table.columns import as_numbers, find_column, listed, stray_cell
+from mammocad.datasets.table.rows import Rows, Table, find_rows, load_table, naming, settle_classes
+from mammocad.datasets.vocabulary import identifies
+from mammocad.evaluation.answers import answers_for
+from mammocad.evaluation.crossval import evaluate
+from mammocad.evaluation.unseen import check_unseen, score_record, threshold_for, training_record
+from mammocad.models.model_file import SavedModel, as_model, estimator_input, model_features
+
+_USUAL_SENSITIVITY = 0.9
+
+
+@dataclass
+class Scorer:
+    """A model, or else a column's name; `apply` fills in its features and its answers."""
+
+    name: str
+    saved: SavedModel | None = None
+    column: str | None = None
+    record: dict[str, Any] = field(default_factory=dict)
+    X: pd.DataFrame = field(default_factory=pd.DataFrame)
+    answers: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that it reads."""
+        return self.saved.features if self.saved else [str(self.column)]
+
+    def apply(self, frame: pd.DataFrame, rows: Rows) -> None:
+        """Score the ``rows`` of ``frame``."""
+        self.X = self._features(frame, rows)
+        if self.saved:
+            self.answers = answers_for(self.saved, self.X, rows.notes)
+            return
+        score = self.X.iloc[:, 0]
+        self.answers = score.to_frame("score")
+        if score.dropna().between(0, 1).all() and score.nunique() > 2:
+            self.answers["probability"] = score
+
+    def learn(self, training: Table, rows: Rows, group: str | None, with_scores: bool) -> None:
+        """Take fingerprints and, ``with_scores``, held-out scores from the training table."""
+        frame, name = load_table(training)
+        with naming(name):
+            old = find_rows(frame, name, rows.label, group, rows.positive, self.columns)
+            X, truth = self._features(frame, old), old.y == old.positive
+        self.record = self.record | training_record(X, old.ids)
+        if self.saved is None:  # one column cannot tell a row
+            del self.record["rows"]
+            known = X.iloc[:, 0].notna()
+            self.record |= score_record(truth[known], X.iloc[:, 0][known])
+        elif with_scores and "positive" not in self.record:
+            estimator, y = self.saved.estimator, old.y
+            try:
+                options: dict[str, Any] = {"n_repeats": 1, "positive": old.positive}
+                result = evaluate(
+                    {"": estimator}, estimator_input(estimator, X), y, old.groups, **options
+                )
+            except (ValueError, TypeError) as error:
+                rows.notes.append(
+                    f"The model could not be cross-validated for a threshold: {error}"
+                )
+                return
+            held = result.predictions[result.predictions.method == ""]
+            score = held["score" if "score" in held else f"score_{old.positive}"]
+            self.record |= score_record(held.label == old.positive, score)
+
+    def check_unseen(self, rows: Rows, assume_new: bool) -> str:
+        """Refuse rows that it was trained on. Returns a sentence on what was checked."""
+        if "salt" in self.record:
+            X = self.X.loc[rows.y.index]
+            return check_unseen(self.record, X, rows.ids, self.name, assume_new, rows.cautions)
+        rows.cautions.append(
+            f"Nothing is known of the training data of {self.name}, so these patients may have "
+            "been among them."
+        )
+        return ""
+
+    def fix_threshold(
+        self, asked: dict[str, float], cautions: list[str]
+    ) -> tuple[float | None, str]:
+        """The threshold, and how it was fixed. It never depends on the new rows' labels."""
+        score = self.answers["score"].dropna()
+        if "threshold" in asked:
+            if "probability" in self.answers and not score.between(0, 1).all():
+                cautions.append(
+                    "`threshold=` is a score as predict writes it, not a probability. Here scores "
+                    f"run from {score.min():.3g} to {score.max():.3g}."
+                )
+            return asked["threshold"], "the threshold that was given"
+        if "positive" in self.record:
+            measure, target = next(iter(asked.items()), ("sensitivity", _USUAL_SENSITIVITY))
+            scores = "held-out scores" if self.saved else "scores"
+            rule = f"the threshold fixed for {100 * target:g}% {measure} on the training data's"
+            return threshold_for(self.record, measure, target), f"{rule} {scores}"
+        if asked:
+            raise ValueError(
+                f"`{next(iter(asked))}=` needs scores on the training data, and {self.name} has "
+                "none. Give `training=` that table, or give `threshold=`."
+            )
+        if self.saved is None:
+            usual = score.between(0, 1).all()
+            return (0.5, "the usual threshold for a probability") if usual else (None, "")
+        called = self.answers["prediction"][score.index] == self.saved.positive
+        for own in (0, np.nextafter(0, 1), 0.5, np.nextafter(0.5, 1)):
+            if ((score >= own) == called).all():
+                return float(own), "the model's own threshold"
+        return None, ""
+
+    def _features(self, frame: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+        if self.saved is None:
+            name = find_column(list(frame.columns), str(self.column), "model")
+            values, strays = as_numbers(frame[name])
+            if len(strays := pd.concat([strays, frame[name][np.isinf(values)]])):
+                raise ValueError(f"{stray_cell(name, strays)}.")
+            return pd.DataFrame({name: values}).loc[rows.y.index]
+        if self.saved.features[0] == "x0" and "x0" not in frame:  # it knows them by position
+            others = {rows.label, *rows.identifiers, *frame.filter(regex="^meta_")}
+            frame = frame.drop(columns=list(others))
+        return model_features(self.saved, frame, rows.notes).loc[rows.y.index]
+
+
+def find_scorer(model: Any, frame: pd.DataFrame, positive: Any) -> Scorer:
+    """``model`` as a `Scorer`. Text names a model file if there is one, and else a column."""
+    if isinstance(model, str) and not Path(model).is_file():
+        try:
+            column = find_column(list(frame.columns), model, "model")
+        except ValueError:
+            raise ValueError(
+                f"{model!r} is neither a model file nor a column of the table. The columns are "
+                f"{listed(list(frame.columns), 20)}."
+            ) from None
+        return Scorer(f"the scores in column {column!r}", column=column)
+    saved = as_model(model)
+    own = {str(label).casefold(): label for label in saved.classes_.tolist()}
+    saved = as_model(saved, own.get(str(positive).casefold()))
+    if saved.positive is None:
+        raise ValueError(
+            "A validation sets one class against the rest. Give `positive=` one of "
+            f"{listed(saved.classes_.tolist())}."
+        )
+    last = getattr(saved.estimator, "steps", [("", saved.estimator)])[-1][1]
+    method = saved.settings.get("method") or type(last).__name__
+    return Scorer(f"the {method} model", saved, record=dict(saved.settings.get("training", {})))
+
+
+def scored_rows(
+    scorers: list[Scorer],
+    frame: pd.DataFrame,
+    name: str,
+    label: str | None,
+    group: str | None,
+    positive: Any,
+) -> Rows:
+    """The rows that have a class, a patient and every scorer's score."""
+    models = [scorer.saved for scorer in scorers if scorer.saved]
+    trained = models[0].settings if models else {}
+    label = label or (trained["label"] if trained.get("label") in frame else "label")
+    if group is None and trained.get("group") in frame and identifies(trained["group"]) is None:
+        group = trained["group"]  # it was named by hand then, and would not be found now
+    skip = [column for scorer in scorers for column in scorer.columns]
+    rows = find_rows(frame, name, label, group, positive, skip)
+    for saved in models if positive is None else []:
+        _match_classes(saved, rows)
+    if len({str(saved.positive).casefold() for saved in models}) > 1 and positive is None:
+        raise ValueError("the two models score different classes.")
+    if not rows.settled and not models:
+        rows.cautions.append(
+            f"The score was taken to rise with class {rows.positive!r}; `positive=` names another."
+        )
+    for scorer in scorers:
+        if scorer.column == rows.label:
+            raise ValueError(f"column {rows.label!r} cannot be both the label and the score.")
+        scorer.apply(frame, rows)
+        if scorer.answers["score"].isna().all():
+            raise ValueError(f"no row has a score from {scorer.name}.")
+        rows.leave_out(scorer.answers["score"].isna(), f"no score from {scorer.name}")
+    settle_classes(rows, rows.positive)
+    return rows
+
+
+def _match_classes(saved: SavedModel, rows: Rows) -> None:
+    """Make the model's positive class the table's. Other names need the user's word."""
+    known = {str(label).casefold() for label in saved.classes_.tolist()}
+    found = {str(label).casefold(): label for label in rows.y.unique().tolist()}
+    if strange := [found[key] for key in found.keys() - known]:
+        raise ValueError(
+            f"column {rows.label!r} holds {listed(sorted(strange))}, but the model knows "
+            f"{listed(saved.classes_.tolist())}. Correct the labels, or give `positive=` the one "
+            f"that means {saved.positive!r}: all others then count as negative."
+        )
+    if str(saved.positive).casefold() not in found:
+        raise ValueError(f"no row is of the model's positive class, {saved.positive!r}.")
+    rows.positive = found[str(saved.positive).casefold()]

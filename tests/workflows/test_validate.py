@@ -1,0 +1,249 @@
+import json
+import zipfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss, recall_score, roc_auc_score
+from sklearn.model_selection import cross_val_predict
+from sklearn.svm import SVC
+from typer.testing import CliRunner
+
+from mammocad import load_model, predict, study, validate
+from mammocad.cli import app
+from mammocad.evaluation import compare_auc, outer_splits
+from mammocad.evaluation.synthetic import planted_table
+from mammocad.io.pseudonyms import pseudonym
+
+FEATURES = ["noise_0", "planted_0", "planted_1"]
+
+
+def cohort(seed, n_patients=80, first=0):
+    X, y, patients = planted_table(n_patients, 3, 2, rows=(1, 4), mixed=0.1, seed=seed)
+    rng = np.random.default_rng([1, seed])
+    return X.assign(
+        label=np.where(y, "cancer", "normal"),
+        patient=[f"Smith{first + p:04}" for p in patients],
+        meta_side=rng.choice(["LEFT", "r", "Right"], len(y)),
+        meta_site=rng.choice(["north", "<b>$south$"], len(y)),
+        meta_age=rng.uniform(40, 80, n_patients).round(1)[patients],
+    )
+
+
+OLD, NEW = cohort(0), cohort(1, first=1000)
+SCORED = NEW.assign(risk=expit(NEW.planted_0), reader=(NEW.planted_1 + NEW.noise_0).round())
+TRUTH = NEW.label == "cancer"
+FITTED = LogisticRegression().fit(OLD[FEATURES], OLD.label)
+
+
+def values(result, subset="rows"):
+    return result.scores[result.scores.subset == subset].set_index("measure").value
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    study(OLD, output=folder, method="Logistic regression", folds=2, repeats=1, jobs=1)
+    return folder / "model.skops"
+
+
+def test_the_command_writes_a_papers_results_and_no_id(model, tmp_path):
+    SCORED.to_csv(tmp_path / "new.csv", index=False)
+    words = [model, tmp_path / "new.csv", "-o", tmp_path / "out", "--against", "reader"]
+    run = CliRunner().invoke(app, ["validate", *map(str, words), "--by", "site", "--by", "age"])
+    assert run.exit_code == 0, run.output
+    scores = pd.read_csv(tmp_path / "out/scores.csv")
+    assert list(scores)[:5] == ["subset", "measure", "value", "low", "high"]
+    assert {"rows", "breasts", "patients", "site=north"} < set(scores.subset)
+    assert scores.subset.str.startswith("age=").sum() == 3 * scores.measure.nunique()
+
+    found, answers = scores.set_index(["subset", "measure"]).value, predict(model, NEW)
+    threshold = json.loads((tmp_path / "out/scores.json").read_text())["threshold"]
+    north = NEW.meta_site == "north"
+    assert found["rows", "auc"] == pytest.approx(roc_auc_score(TRUTH, answers.score))
+    assert found["rows", "brier"] == pytest.approx(brier_score_loss(TRUTH, answers.probability))
+    assert found["site=north", "sensitivity"] == pytest.approx(
+        recall_score(TRUTH[north], answers.score[north] >= threshold)
+    )
+    held_out = pd.read_csv(model.with_name("held_out.csv")).query("method == 'Logistic regression'")
+    assert 0.9 <= (held_out.score[held_out.label == "cancer"] >= threshold).mean() < 0.92
+
+    page = (tmp_path / "out/report.html").read_text()
+    assert page.count("<img") == 3 and "&lt;b&gt;$south$" in page and "Warnings" not in page
+    assert "No patient's id occurred" in (tmp_path / "out/methods.txt").read_text()
+    for name in ("roc", "calibration", "subsets"):
+        assert ElementTree.parse(tmp_path / f"out/{name}.svg").getroot().tag.endswith("svg")
+        assert (tmp_path / f"out/{name}.pdf").read_bytes().startswith(b"%PDF")
+    assert not any(b"mith" in path.read_bytes() for path in (tmp_path / "out").glob("*.[chjt]*"))
+
+
+def test_a_rerun_removes_its_stale_figures_and_spares_the_users_files(tmp_path):
+    (tmp_path / "roc.svg").write_text("mine")
+    with pytest.raises(FileExistsError):
+        validate("risk", SCORED, tmp_path)
+    (tmp_path / "roc.svg").rename(tmp_path / "mine.svg")
+    validate("risk", SCORED, tmp_path)
+    validate("reader", SCORED, tmp_path)
+    assert sorted(path.name for path in tmp_path.glob("*.svg")) == ["mine.svg", "roc.svg"]
+    assert "No threshold was fixed" in (tmp_path / "report.html").read_text()
+
+
+def test_shared_patients_and_rows_are_refused_though_the_file_holds_no_id(model, tmp_path):
+    with zipfile.ZipFile(model) as archive:
+        assert not any(b"mith" in archive.read(name) for name in archive.namelist())
+    returning = NEW.replace({"patient": {"Smith1003": "SMITH 7"}})
+    with pytest.raises(ValueError, match=r"1 patient id\(s\) also occur") as refusal:
+        validate(model, returning, tmp_path / "out")
+    assert "mith" not in str(refusal.value).lower() and not (tmp_path / "out").exists()
+    assert "stated to be" in " ".join(validate(model, returning, assume_new=True).cautions)
+
+    renamed = pd.concat([NEW, OLD[5:6].assign(patient="Jones")])
+    with pytest.raises(ValueError, match=rf"1 of \d+ rows .*\(data rows {len(renamed)}\)"):
+        validate(model, renamed, assume_new=True)
+    with pytest.raises(ValueError, match="trained on"):
+        validate("noise_0", OLD.drop(columns="patient"), against=model)
+
+
+def test_rows_of_a_few_grades_may_be_equal_by_chance():
+    old, new = (t.assign(**t[FEATURES].round()) for t in (OLD, NEW))
+    assert "by chance" in " ".join(validate(FITTED, new, training=old).cautions)
+    twins = old.assign(patient="other " + old.patient)
+    with pytest.raises(ValueError, match="equal by chance, give `assume_new=True`"):
+        validate(FITTED, twins, training=old)
+    assert validate(FITTED, twins, training=old, assume_new=True).cautions
+
+
+def test_pseudonyms_of_another_key_cannot_be_compared(monkeypatch):
+    old = OLD.assign(patient=OLD.patient.map(pseudonym))
+    assert not validate(
+        FITTED, NEW.assign(patient=NEW.patient.map(pseudonym)), training=old
+    ).cautions
+    monkeypatch.setenv("MAMMOCAD_KEY", "the secret of another team")
+    with pytest.raises(ValueError, match="another key"):
+        validate(FITTED, NEW.assign(patient=NEW.patient.map(pseudonym)), training=old)
+
+
+@pytest.mark.parametrize("pool", ["mean", "max"])
+def test_views_are_pooled_by_breast_and_by_patient(pool):
+    result = validate("risk", SCORED, pool=pool)
+    breast = NEW.patient + NEW.meta_side.str[0].str.upper()
+    for subset, unit in (("breasts", breast), ("patients", NEW.patient)):
+        truth, score = TRUTH.groupby(unit).any(), SCORED.risk.groupby(unit).agg(pool)
+        assert values(result, subset).auc == pytest.approx(roc_auc_score(truth, score))
+        assert values(result, subset).sensitivity == pytest.approx(
+            recall_score(truth, score >= 0.5)
+        )
+        assert result.counts().n[subset] == len(truth)
+
+
+def test_the_comparison_is_paired_on_the_rows_that_have_both_scores():
+    table = SCORED.assign(reader=SCORED.reader.mask(SCORED.index < 9))
+    result = validate("risk", table, against="reader")
+    rest = table[9:]
+    expected = compare_auc(TRUTH[9:], rest.risk, rest.reader, rest.patient)
+    found = result.scores.query("measure == 'auc_difference'").iloc[0]
+    assert found[expected.index].tolist() == pytest.approx(expected.tolist())
+    assert "no score" in " ".join(result.notes)
+
+
+def test_a_classifiers_threshold_comes_from_folds_of_its_training_table():
+    forest = RandomForestClassifier(10, random_state=0).fit(OLD[FEATURES], OLD.label)
+    result = validate(forest, NEW, training=OLD, specificity=0.8)
+    folds = outer_splits(OLD.label, OLD.patient, n_repeats=1)
+    held_out = cross_val_predict(forest, OLD[FEATURES], OLD.label, cv=folds, method="predict_proba")
+    normal = held_out[OLD.label == "normal", 0]
+    assert (normal < result.threshold).mean() >= 0.8 > (normal < result.threshold - 0.01).mean()
+    flipped = NEW.assign(label=NEW.label[::-1].to_numpy())
+    assert validate(forest, flipped, training=OLD, specificity=0.8).threshold == result.threshold
+
+
+@pytest.mark.parametrize("estimator", [SVC(), RandomForestClassifier(4, random_state=0)])
+@pytest.mark.parametrize("named", [True, False])
+def test_a_bare_classifier_keeps_its_own_rule_and_is_not_vouched_for(estimator, named):
+    X, X_new = (t[FEATURES] if named else t[FEATURES].to_numpy() for t in (OLD, NEW))
+    result = validate(estimator.fit(X, OLD.label), NEW)
+    called = estimator.predict(X_new) == "cancer"
+    assert values(result).sensitivity == pytest.approx(recall_score(TRUTH, called))
+    assert values(result).specificity == pytest.approx(recall_score(~TRUTH, ~called))
+    assert "Nothing is known of the training data" in " ".join(result.cautions)
+
+
+def test_labels_in_other_words_need_the_users_word(model):
+    expected = validate(model, NEW).scores
+    pd.testing.assert_frame_equal(
+        validate(model, NEW.assign(label=NEW.label.str.upper())).scores, expected
+    )
+    coded = NEW.assign(label=TRUTH.astype(int))
+    with pytest.raises(ValueError, match="`positive=` the one that means 'cancer'"):
+        validate(model, coded)
+    pd.testing.assert_frame_equal(validate(model, coded, positive="1").scores, expected)
+    with pytest.raises(ValueError, match="saved to score 'cancer'"):
+        validate(model, NEW, positive="normal")
+
+
+def test_one_of_three_classes_against_the_rest():
+    old, new = (t.assign(label=t.label.mask(t.noise_0 > 1, "cyst")) for t in (OLD, NEW))
+    fitted = LogisticRegression().fit(old[FEATURES], old.label)
+    with pytest.raises(ValueError, match="one class against the rest"):
+        validate(fitted, new)
+    expected = roc_auc_score(new.label == "cyst", fitted.predict_proba(new[FEATURES])[:, 1])
+    result = validate(fitted, new, positive="cyst", training=old)
+    assert values(result).auc == pytest.approx(expected) and values(result).sensitivity > 0.7
+
+
+@pytest.mark.parametrize("name", ["logistic", "forest"])
+def test_a_model_of_format_1_is_validated_with_a_caution(name):
+    path = Path(__file__).parents[1] / f"stored/format1_{name}.skops"
+    saved, rng = load_model(path), np.random.default_rng(0)
+    old, new = (
+        pd.DataFrame(X, columns=saved.features).assign(label=np.resize(saved.classes_, 60))
+        for X in rng.normal(size=(2, 60, len(saved.features)))
+    )
+    options = {"label": "label", "positive": saved.positive or saved.classes_[0]}
+    result = validate(path, new, **options)
+    score = predict(path, new, positive=options["positive"]).score
+    assert values(result).auc == pytest.approx(
+        roc_auc_score(new.label == options["positive"], score)
+    )
+    assert "Nothing is known of the training data" in " ".join(result.cautions)
+    with pytest.raises(ValueError, match="trained on"):
+        validate(path, old, training=old, **options)
+
+
+def test_doubtful_scores_are_pointed_out():
+    assert "clearly below 0.5" in " ".join(validate("risk", SCORED, positive="normal").cautions)
+    assert "not a probability" in " ".join(validate(FITTED, NEW, threshold=0.5).cautions)
+    assert "intervals are rough" in " ".join(validate("risk", SCORED[:20]).cautions)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"model": "missing.skops"}, "neither a model file nor a column"),
+        ({"model": "meta_site"}, "should hold numbers"),
+        ({"model": "label"}, "both the label and the score"),
+        ({"model": SVC()}, "Call its fit"),
+        ({"model": FITTED, "table": NEW.drop(columns="noise_0")}, "noise_0"),
+        ({"table": SCORED.assign(risk=np.inf)}, "should hold numbers"),
+        ({"table": SCORED.assign(risk=np.nan)}, "no row has a score"),
+        ({"table": SCORED[TRUTH]}, "two classes"),
+        ({"table": SCORED.to_numpy()}, "one table that holds"),
+        ({"output": TRUTH}, "one table that holds"),
+        ({"by": "patient"}, "identifies patients"),
+        ({"by": "label"}, "is the label"),
+        ({"by": "sight"}, "no column 'sight'"),
+        ({"side": "age"}, "two sides"),
+        ({"pool": "median"}, "`pool=`"),
+        ({"sensitivity": 90}, "such as 0.9"),
+        ({"sensitivity": 0.9}, "`training=`"),
+        ({"sensitivity": 0.9, "threshold": 1}, "only one"),
+    ],
+)
+def test_bad_input_is_named(change, message):
+    with pytest.raises(ValueError, match=message):
+        validate(**{"model": "risk", "table": SCORED} | change)
