@@ -129,7 +129,7 @@ def subgroups(column: pd.Series) -> pd.Series:
         is_measurement = column.nunique() > MAX_SUBGROUPS
         keys = pd.qcut(column, 3, labels=False, duplicates="drop") if is_measurement else column
         spans = column.groupby(keys).agg(["min", "max"]).itertuples()
-        names = {k: f"{a:g}" if a == b else f"{a:g} to {b:g}" for k, a, b in spans}
+        names = {k: _short(a) if a == b else f"{_short(a)} to {_short(b)}" for k, a, b in spans}
     else:
         keys, names = column, {key: str(key) for key in sorted(column.dropna().unique(), key=str)}
     if len(names) > MAX_SUBGROUPS:
@@ -140,6 +140,10 @@ def subgroups(column: pd.Series) -> pd.Series:
     order = list(dict.fromkeys([*names.values(), "missing"]))
     texts = keys.astype(object).map(names).fillna("missing")
     return texts.astype(pd.CategoricalDtype(order)).cat.remove_unused_categories()
+
+
+def _short(number: float) -> str:
+    return f"{number:.4g}" if abs(number) < 1000 else f"{number:.0f}"
 
 
 def score_subsets(subsets: dict[str, pd.DataFrame], threshold: float | None) -> pd.DataFrame:

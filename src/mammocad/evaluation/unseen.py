@@ -23,6 +23,7 @@ Ids = Mapping[str, Collection[str]]
 _MOST_SCORES = 1000  # of each class
 # Few features and few digits, so that a row is still known after a spreadsheet has rounded it.
 _FEATURES, _DIGITS = 20, (3, 4, 6)
+_DISTINCTIVE = 1e-9  # the most chance that a new row has of matching, for a match to be a copy
 _NO_ACCIDENT = 1e-6  # small, since the rate of chance matches is itself an estimate
 
 
@@ -49,11 +50,11 @@ def training_record(
         pairs = [(n * (n - 1)).sum() for n in (cells[name].value_counts() for name in cells)]
         # The chance that a new row equals some training row, if features were independent.
         alike = len(X) * np.prod((np.array(pairs) + 1) / (len(X) * (len(X) - 1) + 1))
-        if alike < _NO_ACCIDENT**2:
+        if alike < _DISTINCTIVE:
             break
     rows = _row_prints(cells, salt)
     # Related features make that likelier, unless rows are so distinctive that twins are copies.
-    chance = max(min(alike, 1), rows.duplicated(keep=False).mean() * (alike > _NO_ACCIDENT**2))
+    chance = max(min(alike, 1), rows.duplicated(keep=False).mean() * (alike > _DISTINCTIVE))
     record: dict[str, Any] = {
         "salt": salt,
         "ids": {kind: sorted(_prints(values, salt)) for kind, values in (ids or {}).items()},
@@ -103,7 +104,7 @@ def check_unseen(
     checked = []
     if "rows" in record:
         seen, by_chance = shared_rows(record, X)
-        is_coarse = record["chance"] > _NO_ACCIDENT**2
+        is_coarse = record["chance"] > _DISTINCTIVE
         if not (by_chance or (is_coarse and assume_new)):
             advice = " If so few features make them equal by chance, give `assume_new=True`."
             raise ValueError(

@@ -52,10 +52,12 @@ def unit_table(result: Validation, measures: list[str]) -> pd.DataFrame:
 
 def subgroup_table(result: Validation) -> pd.DataFrame:
     """A row for each subgroup."""
-    shown = ["Number", "Positive", "AUC", "Sensitivity", "Specificity"]
-    shown += [TITLES["auc_difference"], "P-value"]
+    shown = {"Positive": "positive", "AUC": "auc", "Sensitivity": "sensitivity"}
+    shown |= {"Specificity": "specificity", TITLES["auc_difference"]: "difference", "P-value": "p"}
     table = results_table(result).drop(columns=list(UNITS), errors="ignore").T
-    return table.filter(shown).rename_axis(index="subgroup", columns=None)
+    table["Positive"] += " of " + table["Number"]
+    table = table.filter(list(shown)).rename(columns=shown).rename_axis("subgroup")
+    return table.replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}", regex=True)
 
 
 def verdict(result: Validation) -> list[str]:

@@ -100,7 +100,9 @@ def validate(
         if training is not None:
             first.learn(training, rows, group, with_scores=threshold is None)
         with naming(name):
-            overlap = [scorer.check_unseen(rows, assume_new) for scorer in scorers][0]
+            overlap = first.check_unseen(rows, assume_new)
+            if second and second.saved:
+                second.check_unseen(rows, assume_new)
             answers = first.answers.filter(["score", "probability"])
             answers = answers.assign(against=second.answers["score"]) if second else answers
             subsets, by = cohort_subsets(
