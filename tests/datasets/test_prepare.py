@@ -51,7 +51,7 @@ SHUFFLED = np.random.default_rng(1).permutation(N)
         ("a", pd.date_range("2020-01-01", periods=N), "free text or dates"),
         ("a", [f"0{day % 9 + 1}.02.2020" for day in range(N)], "free text or dates"),
         ("depth", [f"{n % 11} mm" for n in SHUFFLED], "numbers with units"),
-        ("outline", [[n, 1] for n in SHUFFLED.tolist()], "free text"),
+        ("a", [[n, 1] for n in SHUFFLED.tolist()], "free text"),
         ("a", 3.5, "the same in every row"),
         ("a", np.nan, "empty"),
         ("Meta_radius", SHUFFLED / 7, "a meta_ column"),
