@@ -54,8 +54,9 @@ def subgroup_table(result: Validation) -> pd.DataFrame:
     """A row for each subgroup."""
     shown = {"Positive": "positive", "AUC": "auc", "Sensitivity": "sensitivity"}
     shown |= {"Specificity": "specificity", TITLES["auc_difference"]: "difference", "P-value": "p"}
-    table = results_table(result).drop(columns=list(UNITS), errors="ignore").T
+    table = results_table(result).T
     table["Positive"] += " of " + table["Number"]
+    table = table.drop(list(UNITS), errors="ignore")
     table = table.filter(list(shown)).rename(columns=shown).rename_axis("subgroup")
     return table.replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}", regex=True)
 
