@@ -49,6 +49,16 @@ def test_other_cores_join_only_long_work_and_never_inside_a_worker(monkeypatch):
     assert items == tuple(range(20)) and len(set(pids)) == 2 and "1" in cores
 
 
+def test_helpers_that_start_early_share_from_the_first_task_and_end_at_once(monkeypatch):
+    def where(item):
+        return os.getpid(), "colorsys" in sys.modules
+
+    monkeypatch.setattr(jobs, "cpu_count", lambda: 2)
+    with jobs.helpers_importing("colorsys"):
+        (pid, imported), *_ = list(run_tasks(where, range(5), jobs=None))
+    assert pid != os.getpid() and imported and not psutil.pid_exists(pid)
+
+
 def test_cores_are_limited_by_memory(monkeypatch):
     monkeypatch.setattr(jobs, "cpu_count", lambda: 64)
     memory = psutil.virtual_memory()._replace(available=int(1.9 * 2**30))

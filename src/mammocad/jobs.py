@@ -7,8 +7,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent import futures
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,6 +27,7 @@ _SECONDS_TO_CONNECT = 15
 _SECONDS_WORTH_SHARING = 3  # a worker takes about half of this to start
 _BYTES_A_WORKER = 2**30
 _MOST_WAITING = 256  # results held back by a slow one before them
+_started_early = threading.Event()
 
 
 def run_tasks(
@@ -58,6 +60,26 @@ def run_tasks(
     else:
         results = map(task, items)
     yield from progress_bar(results, progress, total)
+
+
+@contextmanager
+def helpers_importing(module: str) -> Iterator[None]:
+    """For a command that will run long: its helpers import ``module`` while it does so itself.
+
+    Inside the block, ``jobs=None`` shares tasks from the first. The helpers end with the block.
+    """
+    if count := usable_cores() - 1:
+        pool = _pool(count, max(1, cpu_count() // (count + 1)), os.getcwd())
+        for _ in range(count):
+            pool.submit(_load, module)
+        _started_early.set()
+    try:
+        yield
+    finally:
+        if count:
+            _started_early.clear()
+            pool.shutdown(kill_workers=True)
+            _pool.cache_clear()
 
 
 def progress_bar(
@@ -97,6 +119,8 @@ def _on_demand(
 ) -> Iterator[Result]:
     # A Dask worker runs tasks on its threads; our own workers count only their share of the cores.
     helpers = usable_cores() - 1 if threading.current_thread() is threading.main_thread() else 0
+    if helpers and _started_early.is_set():
+        yield from _on_workers(task, items, helpers, ordered, helping=True)
     spent = 0.0
     for done, item in enumerate(items):
         start = time.perf_counter()
@@ -141,6 +165,10 @@ def _pool(workers: int, cores_each: int, folder: str) -> loky.ProcessPoolExecuto
     env = dict.fromkeys(names, str(cores_each))
     watch = partial(_end_with, os.getpid())
     return loky.ProcessPoolExecutor(workers, timeout=20, env=env, initializer=watch)
+
+
+def _load(module: str) -> None:
+    import_module(module)
 
 
 def _end_with(parent: int) -> None:
