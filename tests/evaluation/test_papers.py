@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from mammocad.evaluation import evaluate
+from mammocad.evaluation.methods import study1_methods
 from mammocad.io.locations import bundled
 from mammocad.io.published import load_published
 from mammocad.io.results import load_result, table_hash
@@ -38,14 +40,35 @@ def test_stored_runs_were_made_from_the_current_tables():
     tables = {name: study_table(name) for name in ("films", "rois")}
     hashes = {name: table_hash(table[feature_columns(table)]) for name, table in tables.items()}
     assert load_result("08_nested_scores").attrs["hashes"]["X"] == hashes["films"]
-    for name in ("09_ladders", "headline"):
+    for name in ("09_study2_ladder", "09_noise_ladders", "09_control_draws", "headline"):
         assert load_result(name).attrs["hashes"] == hashes
 
 
 def test_the_headline_is_what_the_stored_runs_found():
-    headline, nested = load_result("headline"), load_result("08_nested_scores").iloc[0]
-    assert (nested.data, nested.method) == ("films", "SFS-SVM fusion")
-    assert headline.honest[1] == pytest.approx(nested.balanced_accuracy, abs=1e-4)
-    page = bundled("docs", "papers.md").read_text(encoding="utf-8")
-    for row in headline.itertuples():
-        assert f"{row.honest:.3f} ({row.honest_low:.3f} to {row.honest_high:.3f})" in page
+    headline, nested = load_result("headline").set_index("study"), load_result("08_nested_scores")
+    whole = nested.query("data == 'films' and method == 'SFS-SVM fusion'").iloc[0]
+    assert headline.honest["Study 2"] == pytest.approx(whole.balanced_accuracy, abs=1e-4)
+
+    draws = load_result("09_control_draws").query("method == 'Ensemble'")
+    fair = draws[(draws.matched_in == "size only") & (draws.features == "the authors' six")]
+    means = fair.groupby("protocol").score.mean()[["the paper's", "by patient"]]
+    row = headline.loc["Study 1, the authors' features", ["rerun", "honest"]]
+    assert row.tolist() == pytest.approx(means.tolist(), abs=1e-4)
+
+
+def test_study_1_gives_its_stored_headline_on_any_processor():
+    rois = study_table("rois").query("meta_kind != 'blob'")
+    data = rois[feature_columns(rois)], rois.label, rois.patient
+    fresh = evaluate(study1_methods()["Ensemble"], *data, test_size=0.25, n_repeats=20).scores
+    stored = (
+        load_result("headline").set_index("study").loc["Study 1"].filter(regex="honest(_[lh]|$)")
+    )
+    assert fresh.filter(like="balanced").loc[0].tolist() == pytest.approx(stored.tolist(), abs=1e-4)
+
+
+def test_the_page_gives_the_means_of_the_stored_draws():
+    draws = load_result("09_control_draws").query("method == 'Ensemble'")
+    means = draws.pivot_table("score", ["matched_in", "features"], "protocol")
+    page = bundled("docs", "papers.md").read_text(encoding="utf-8").lower()
+    for (matched_in, features), (by_patient, by_the_paper) in means.iterrows():
+        assert f"| {matched_in} | {features} | {by_the_paper:.2f} | {by_patient:.2f} |" in page

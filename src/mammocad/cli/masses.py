@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from mammocad.cli.inputs import Spacing
 from mammocad.cli.options import Images, Jobs, OutputFolder
 
 commands = typer.Typer()
@@ -19,11 +20,9 @@ def mass_tables(
     output: OutputFolder,
     name: Annotated[str, typer.Option(help="Starts each file's name; ours are mias and cbis.")],
     images: Images = None,
-    spacing: Annotated[
-        float | None, typer.Option(metavar="MM", help="Pixel size, where the manifest has none.")
-    ] = None,
+    spacing: Spacing = None,
     bits: Annotated[int | None, typer.Option(help="The true depth of 16-bit files.")] = None,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
 ) -> None:
     """Rebuild notebook 10's tables: masses, imprecise marks, controls and Haralick features."""
     from mammocad.workflows.masses import rebuild_mass_tables

@@ -30,9 +30,10 @@ def plot_flow(stages: Sequence[Sequence[str]], ax: Axes | None = None) -> Axes:
 
 
 def plot_ladder(ladder: pd.DataFrame, title: str = "", ax: Axes | None = None) -> Axes:
-    """The ``score`` after each ``step``, from the top; the last has ``low`` and ``high`` too."""
+    """The ``score`` after each ``step``, from the top, and the last one's ``low`` to ``high``."""
     ax = axes(ax, (WIDTH, 0.9 + 0.5 * len(ladder)))
     table = ladder.rename(columns={"score": "value"}).set_axis(ladder.step)
+    table.loc[table.index[:-1], ["low", "high"]] = np.nan  # a shortcut's interval misleads
     plot_intervals(table, "score", colour=[SHORTCUT] * (len(ladder) - 1) + [HONEST], ax=ax)
     ax.plot(ladder.score, range(len(ladder)), color=GREY, linewidth=1, zorder=1)
     for row, score in enumerate(ladder.score):

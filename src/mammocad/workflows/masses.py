@@ -48,7 +48,7 @@ def measure_masses(
     variant: str = "mass",
     *,
     images: str | Path | None = None,
-    spacing: float | None = None,
+    spacing: float | tuple[float, float] | None = None,
     bits: int | None = None,
     jobs: int | None = None,
     progress: bool = True,
