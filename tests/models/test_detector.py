@@ -4,19 +4,22 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.neural_network import MLPClassifier
+from sklearn.metrics import log_loss
+from threadpoolctl import threadpool_limits
 
 from mammocad import MassDetector, load_detector
-from mammocad.evaluation.detection import fold_detectors
+from mammocad.evaluation.detection import planned_fits
 from mammocad.features.spots import candidate_table, masses_hit
 from mammocad.features.spots.rings import ring_features
 from mammocad.imaging.candidates import find_candidates
+from mammocad.imaging.nipple import find_nipple
 from mammocad.imaging.pectoral import pectoral_mask
 from mammocad.imaging.phantoms import breast_phantom
 from mammocad.imaging.standard import StandardFilm, standard_film
+from mammocad.imaging.variation import varied
 from mammocad.models import detector_networks
 from mammocad.models.detector.marked_films import MarkedFilms
-from mammocad.models.detector.marks import merge_marks
+from mammocad.models.detector.marks import MARK_COLUMNS, film_marks, merge_marks
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +80,9 @@ def test_rings_tell_spokes_from_circles_and_from_stripes():
     y, x = np.mgrid[-80:81, -80:81]
     spot = pd.DataFrame({"x": [80], "y": [80], "radius": [8]})
     patterns = np.cos(24 * np.arctan2(y, x)), np.cos(np.hypot(x, y)), np.cos(0.6 * x + 0.8 * y)
-    spokes, circles, stripes = (ring_features(plain_film(p), spot).iloc[0] for p in patterns)
+    spokes, circles, stripes = (
+        pd.DataFrame(ring_features(plain_film(p), spot)).iloc[0] for p in patterns
+    )
     assert spokes.fine_radial_lines_halo > 0.2 > -0.2 > circles.fine_radial_lines_halo
     assert abs(stripes.fine_radial_lines_halo) < 0.05
     assert stripes.fine_parallel_lines_halo > 0.2 > 0.05 > spokes.fine_parallel_lines_halo
@@ -93,24 +98,81 @@ def test_a_circle_is_round_in_millimetres_and_a_box_has_corners():
 
 def test_merging_by_hand():
     place = np.array([[0, 0, 10], [4, 0, 40], [30, 0, 5], [45, 0, 5]], float)
-    marks = merge_marks(np.hstack([place, place]), np.log([3, 1, 0.25, 0.1]))
+    marks = merge_marks(place[:, [0, 1, 2, 0, 1, 2, 0, 1]], np.log([3, 1, 0.25, 0.1]))
     # The large spot gives way to the first, and so cannot swallow the last two.
-    expected = [[1, 0, 10 * 4**0.25, 0.75], [30, 0, 5, 0.2], [45, 0, 5, 1 / 11]]
-    np.testing.assert_allclose(marks, expected)
+    expected = [[1, 0, 10 * 4**0.25, 3], [30, 0, 5, 0.25], [45, 0, 5, 0.1]]
+    np.testing.assert_allclose(np.c_[marks[:, :3], np.exp(marks[:, -1])], expected)
 
 
-def test_the_plain_arrays_score_as_the_networks_did(monkeypatch):
-    fitted, fit = [], MLPClassifier.fit
-    monkeypatch.setattr(MLPClassifier, "fit", lambda s, X, y: fitted.append(s) or fit(s, X, y))
-    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=list("abc"))
-    is_mass = (table.a + table.b > 0).to_numpy()
-    committee = detector_networks.train_committee(table, is_mass, 2, np.random.RandomState(0))
-    X = ((table - table.mean()) / (table.std(ddof=0) + 1e-4)).to_numpy()
-    odds = np.mean([np.diff(network.predict_log_proba(X))[:, 0] for network in fitted], axis=0)
+def test_a_mark_is_lowered_by_better_ones_and_the_best_is_not(shipped):
+    place = np.array([[0, 0, 5] * 2 + [0, 0], [50, 0, 5] * 2 + [0, 0]], float)
+    odds = np.log([3, 1])
+    scores = film_marks(shipped.weights()._replace(version=2), place, odds, odds)[:, 3]
+    assert scores == pytest.approx([0.75, 1 / (1 + 4**1.3)])
+
+
+def test_the_networks_gradients_are_those_of_scikit_learns_loss():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, 3)), rng.integers(2, size=30)
+    weights = [rng.normal(size=shape) for shape in ((3, 8), (2, 4), 8, 2)]
+
+    def loss():
+        hidden, output, hidden_biases, biases = weights
+        units = np.split(np.maximum(X @ hidden + hidden_biases, 0), 2, axis=1)
+        chances = [1 / (1 + np.exp(-units[n] @ output[n] - biases[n])) for n in range(2)]
+        return sum(log_loss(y, p) for p in chances) + 0.05 * ((hidden**2).sum() + (output**2).sum())
+
+    slopes, here = detector_networks.loss_slopes(weights, X, y, decay=0.1), loss()
+    for part, slope in zip(weights, slopes, strict=True):
+        for index in np.ndindex(part.shape):
+            part[index] += 1e-6
+            assert (loss() - here) / 1e-6 == pytest.approx(slope[index], abs=1e-4)
+            part[index] -= 1e-6
+
+
+def test_a_committee_learns_known_log_odds():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(5000, 3)), columns=list("abc"))
+    truth = 2 * table.a.abs() - table.b - 3
+    is_mass = (rng.logistic(size=5000) < truth).to_numpy()
+    committee = detector_networks.train_committee(table, is_mass, 2, 1e-3, np.random.RandomState(0))
     ours = detector_networks.log_odds(committee, table[["c", "a", "b"]])
-    np.testing.assert_allclose(ours, odds - np.log(3), atol=1e-3)
+    assert np.abs(ours - truth).mean() < 0.3
     with pytest.raises(ValueError, match="needs the feature 'b'"):
         detector_networks.log_odds(committee, table[["a", "c"]])
+
+
+def test_the_model_does_not_depend_on_the_threads_of_blas():
+    rng = np.random.default_rng(0)
+    names = [f"ring_{n}" for n in range(200)] + ["mass_a"]
+    table = pd.DataFrame(rng.normal(size=(960, 201)), columns=names)
+    table = table.assign(image=np.arange(960) // 48, target=(table.ring_0 > 1) * 1.0)
+    models = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            models.append(MassDetector(n_networks=1).fit_candidates(table).committee_)
+    np.testing.assert_equal(*models)
+
+
+@pytest.mark.parametrize("tilt", [0, 0.4])
+def test_the_nipple_ends_the_axis_that_is_square_to_the_chest_wall(tilt):
+    y, x = np.mgrid[:400, :200]
+    breast, muscle = np.hypot(x - 50, y - 220) < 140, x < tilt * (150 - y)
+    nipple = find_nipple(StandardFilm(breast * 1.0, breast | muscle, muscle, (0, 0), (1, 1)))
+    tip = 50 + 220j + 140 * np.exp(1j * np.arctan(tilt))
+    assert abs(nipple.x + 1j * nipple.y - tip) * 0.4 < 6
+    assert nipple.offsets(50, 220).real == pytest.approx(140 * 0.4, abs=1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_altered_copy_keeps_its_mass_where_it_was(phantom, seed):
+    copy = varied(standard_film(phantom.image, 0.2), seed % 2, np.random.default_rng(seed))
+    best = find_candidates(copy).head(3)
+    x, y = copy.original(best.x, best.y)
+    assert (
+        np.hypot(x - phantom.masses.x[0], y - phantom.masses.y[0]).min()
+        < phantom.masses.radius[0] / 2
+    )
 
 
 def test_grey_scale_and_mirroring_do_not_move_the_marks(shipped, phantom):
@@ -118,6 +180,7 @@ def test_grey_scale_and_mirroring_do_not_move_the_marks(shipped, phantom):
     assert masses_hit(plain, phantom.masses, 0.2)[0] == 0
     deep = shipped.detect(phantom.image.astype(np.uint16) * 13 + 700, 0.2)
     np.testing.assert_allclose(deep[:3], plain[:3], atol=0.02)
+    np.testing.assert_allclose(shipped.detect(255 - phantom.image, 0.2), plain)
     mirrored = shipped.detect(phantom.image[:, ::-1], 0.2)
     np.testing.assert_allclose(mirrored.assign(x=1023 - mirrored.x)[:3], plain[:3], atol=0.02)
 
@@ -133,7 +196,7 @@ def test_marks_are_in_the_images_own_pixels(shipped, phantom):
 def test_the_quick_path_and_the_table_give_the_same_marks(shipped, phantom):
     from_table = shipped.mark_candidates(candidate_table(phantom.image, 0.2).assign(image="a"))
     quick = shipped.detect(phantom.image, 0.2)
-    np.testing.assert_allclose(from_table.drop(columns="image"), quick, rtol=1e-4)
+    np.testing.assert_allclose(from_table[MARK_COLUMNS], quick, rtol=1e-4)
 
 
 def test_fit_learns_what_it_is_shown():
@@ -168,9 +231,12 @@ def test_fit_names_what_is_wrong(masses, message):
         (np.zeros((500, 500)), 0.2, "blank"),
         (np.full((500, 500), np.nan), 0.2, "NaN"),
         (np.zeros((500, 500, 3)), 0.2, "2-D"),
-        (np.eye(500), 200, "Check the spacing and its unit"),
-        (np.eye(500), -0.2, "Check the spacing and its unit"),
+        (np.eye(500), 200, "spacing must be"),
+        (np.eye(500), -0.2, "spacing must be"),
         (np.eye(500), None, "spacing must be"),
+        (np.random.default_rng(0).random((500, 500)), 0.4, "not a mammogram"),
+        (breast_phantom(size=128).image, 1.6, "too coarse"),
+        (breast_phantom(size=256).image, 0.2, "not possible"),
     ],
 )
 def test_detect_names_what_is_wrong(shipped, image, spacing, message):
@@ -178,36 +244,13 @@ def test_detect_names_what_is_wrong(shipped, image, spacing, message):
         shipped.detect(image, spacing)
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("seed", range(8))
-def test_odd_pictures_give_finite_marks_or_a_reason(shipped, seed):
-    rng = np.random.default_rng(seed)
-    shape = rng.integers(55, 200, 2)
-    rows, columns = np.indices(shape)
-    image = [rng.random(shape), columns * 1.0, (rows == columns) * 1.0, (rows > 30) * 1.0][seed % 4]
-    try:
-        marks = shipped.detect(image, 0.4)
-    except ValueError as error:
-        assert "No breast" in str(error) or "no spot" in str(error)
-    else:
-        assert marks.score.between(0, 1).all() and (marks.radius > 0).all()
-        assert marks.x.between(-0.5, shape[1]).all() and marks.y.between(-0.5, shape[0]).all()
-
-
-def test_no_fold_trains_on_a_patient_that_it_tests():
-    class Spy(MassDetector):
-        def fit_candidates(self, table):
-            self.seen_ = set(table.who)
-            return self
-
-    def marked_films(prefix):
-        films = pd.DataFrame({"image": [f"f{i}" for i in range(24)], "masses": np.arange(24) % 2})
-        films["patient"] = [f"{prefix}{i // 3}" for i in range(24)]
-        return MarkedFilms(films, films.rename(columns={"patient": "who"}), {})
-
-    data, extra, tested = marked_films("own"), marked_films("extra"), []
-    for model, held_out in fold_detectors(Spy(), data, 4, extra):
-        everyone = {*data.films.patient, *extra.films.patient}
-        assert model.seen_ == everyone - set(held_out.who)
-        tested += list(held_out.image)
-    assert sorted(tested) == sorted(data.films.image)
+def test_no_fit_trains_on_a_patient_that_it_tests():
+    films = pd.DataFrame({"masses": np.arange(24) % 2, "patient": np.arange(24) // 3})
+    sets = {name: MarkedFilms(films, None, {}, None) for name in "AB"}
+    tested = {}
+    for run, training, test in planned_fits(sets, 4, seed=0):
+        seen = films.patient.iloc[training.get(run[1], [])]
+        assert not set(seen) & set(films.patient.iloc[test])
+        tested.setdefault(run, []).extend(films.index[test])
+    assert ["".join(run) for run in tested] == ["AB", "BA", "AA", "BB", "bothB"]
+    assert all(sorted(rows) == list(range(24)) for rows in tested.values())

@@ -6,22 +6,20 @@ import numpy as np
 import pandas as pd
 import pydicom
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 from typer.testing import CliRunner
 
-from mammocad import detect, load_detector, read_image, read_table, train_detector
+from mammocad import detect, load_detector, read_image, read_table
 from mammocad.cli import app
-from mammocad.datasets.batch import LeftOut
 from mammocad.datasets.films import marked, read_films
-from mammocad.evaluation.detection import RATES, judged
+from mammocad.evaluation.detection import RATES
 from mammocad.evaluation.froc import detection_scores
+from mammocad.evaluation.hits import judge_marks
 from mammocad.features.spots import masses_hit
-from mammocad.imaging.phantoms import breast_phantom
+from mammocad.imaging.phantoms import breast_phantom, with_specks
 from mammocad.io.locations import bundled
 from mammocad.io.overlays import overlay_name
 from mammocad.io.results import load_result
-from mammocad.models import detector_networks
-from mammocad.models.detector.marked_films import measure_films
 
 
 @pytest.fixture
@@ -91,30 +89,49 @@ def test_inputs_are_never_overwritten(films, tmp_path):
     assert len(set(names)) == 4 and not any("/" in name for name in names)
 
 
-def test_training_from_a_manifest_and_testing_on_another(tmp_path, monkeypatch):
-    monkeypatch.setattr(detector_networks, "_MOST_EPOCHS", 25)
-    rows = []
-    for seed in range(8):
-        phantom = breast_phantom(seed, size=256, masses=3 * (seed < 6))
-        Image.fromarray(phantom.image).save(tmp_path / f"{seed}.png")
-        masses = phantom.masses if seed < 6 else pd.DataFrame(index=[0])
-        rows.append(masses.assign(image=f"{seed}.png", patient=seed))
-    first, second, folder = tmp_path / "first.csv", tmp_path / "second.csv", tmp_path / "out"
-    pd.concat([*rows[:4], pd.DataFrame({"image": ["gone.png"]})]).to_csv(first, index=False)
-    pd.concat(rows[4:]).to_csv(second, index=False)
-    with pytest.raises(ValueError, match="5 folds need 5 patients"):
-        train_detector(first, folder, spacing=0.8, folds=5)
-    with pytest.raises(ValueError, match="training and test sets share"):
-        train_detector(first, folder, test=first, spacing=0.8)
-    with pytest.warns(LeftOut, match="gone.png"):
-        scores = train_detector(first, folder, test=second, names=("A", "B"), spacing=0.8, folds=2)
-    assert set(scores.trained_on + scores.tested_on) == {"AA", "AB", "BA", "BB", "bothB"}
-    assert load_result("detection_films", folder).masses.tolist() == [3] * 6 + [0] * 2
-    assert str(tmp_path) not in (folder / "detection_scores.json").read_text()
-    marks = detect(tmp_path / "4.png", spacing=0.8, model=folder / "detector.npz")
-    stored = load_result("detection_marks", folder).query("trained_on == 'A' and image == '4.png'")
-    np.testing.assert_allclose(marks.score, stored.score, atol=1e-4)
-    assert stored.mass.iloc[0] >= 0
+def test_an_array_and_an_inverted_file_give_the_marks_of_the_plain_file(films):
+    image = read_image(films / "a.png")
+    Image.fromarray(255 - image).save(films / "negative.png")
+    plain, turned = (detect(films / name, spacing=0.8) for name in ("a.png", "negative.png"))
+    for marks in (detect(image, spacing=0.8), turned):
+        pd.testing.assert_frame_equal(marks.iloc[:, 1:], plain.iloc[:, 1:])
+    assert "were inverted" in turned.attrs["notes"][0]
+
+
+def test_a_patients_films_are_compared_unless_asked_not_to(films):
+    Image.open(films / "a.png").transpose(Image.FLIP_LEFT_RIGHT).save(films / "twin.png")
+    rows = pd.DataFrame({"image": ["a.png", "twin.png"], "patient": "P1"})
+
+    def best(alone=False, **columns):
+        return detect(rows.assign(**columns), images=films, spacing=0.8, alone=alone).score[0]
+
+    breasts = {"side": ["left", "right"], "view": "MLO"}
+    assert best(**breasts) < best() < best(side="L", view=["CC", "MLO"])
+    assert best(alone=True, **breasts) == best()
+
+
+def test_calcifications_are_found_and_coarse_pixels_refused(films, tmp_path):
+    image, _ = with_specks(breast_phantom(seed=0, masses=0).image, 0.2, x=320, y=600)
+    Image.fromarray(np.rint(image.clip(0, 255) * 257).astype(np.uint16)).save(
+        tmp_path / "specks.png"
+    )
+    best = detect(tmp_path / "specks.png", spacing=0.2, find="calcifications").iloc[0]
+    assert np.hypot(best.x - 320, best.y - 600) < 15
+    with pytest.raises(ValueError, match="too coarse"):
+        detect(films / "a.png", spacing=0.8, find="calcifications")
+
+
+def test_an_overlay_shows_nothing_that_is_written_beside_the_breast(tmp_path):
+    phantom, pictures = breast_phantom(0, size=512), []
+    for number, name in enumerate(["DOE JANE", "ROE MARY"]):
+        (folder := tmp_path / str(number)).mkdir()
+        film = Image.fromarray(phantom.image)
+        x = 10 if phantom.breast[:, 256:].sum() > phantom.breast[:, :256].sum() else 400
+        ImageDraw.Draw(film).text((x + 40, 450), name, fill=200)
+        film.save(folder / "a.png")
+        detect(folder, spacing=0.4, overlays=tmp_path / f"out{number}")
+        pictures.append(np.array(Image.open(tmp_path / f"out{number}/a.png.marks.png"), int))
+    assert np.abs(pictures[0] - pictures[1])[-250:].max() < 10
 
 
 def test_a_saved_detector_gives_the_same_marks(films, tmp_path):
@@ -136,7 +153,7 @@ def test_a_detector_of_format_1_gives_the_marks_that_it_gave():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "format 2.*Upgrade"),
+        ({"format_version": 3}, "format 3.*Upgrade"),
         ({"screen.mean": np.zeros(1)}, "damaged"),
         ({"committee.bias": np.nan}, "damaged"),
         ({"screen.features": np.array([Path("needs pickle")])}, "damaged"),
@@ -165,10 +182,11 @@ def test_the_stored_scores_follow_from_the_stored_marks():
 
 
 def test_the_stored_marks_and_model_are_current(mias_archive):
-    names = ["mdb003.pgm", "mdb005.pgm", "mdb028.pgm", "mdb184.pgm"]
+    names = ["mdb005.pgm", "mdb006.pgm", "mdb027.pgm", "mdb028.pgm"]
     films = {film.image: film for film in read_films(mias_archive).films}
     truth = {name: (marked(films[name])[1], 0.2) for name in names}
-    fresh = judged(detect(pd.DataFrame({"image": names}), images=mias_archive, spacing=0.2), truth)
+    listed = pd.DataFrame({"image": names})
+    fresh = judge_marks(detect(listed, images=mias_archive, spacing=0.2), truth)
     stored = load_result("detection_marks").query("trained_on == 'CBIS-DDSM' and image in @names")
     fresh, stored = (table.groupby("image").head(3) for table in (fresh, stored))
     np.testing.assert_allclose(fresh[["x", "y", "radius"]], stored[["x", "y", "radius"]], atol=1)
@@ -177,9 +195,3 @@ def test_the_stored_marks_and_model_are_current(mias_archive):
     labelled = [marked(film) for film in films.values()]
     assert sum(len(masses) for _, masses in labelled) == 58
     assert sum(label == "normal" for label, _ in labelled) == 207
-
-
-def test_the_stored_films_are_current(shared):
-    batch = read_films(shared / "data/cbis/masses.csv")
-    fresh = measure_films(batch._replace(films=batch.films[:3]), "CBIS-DDSM").films
-    pd.testing.assert_frame_equal(fresh, load_result("detection_films")[:3].drop(columns="set"))

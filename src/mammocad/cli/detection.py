@@ -2,28 +2,31 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-from mammocad.cli.options import Images, Jobs, OutputFile, OutputFolder, say
+from mammocad.cli.inputs import Columns, Labels, PatientPattern, Spacing, listing
+from mammocad.cli.options import Images, Jobs, OutputFile, OutputFolder, Scheduler, announce, say
 
 commands = typer.Typer()
-
-Spacing = Annotated[
-    float | None, typer.Option(metavar="MM", help="Pixel size, where the manifest has none.")
-]
 
 
 @commands.command()
 def detect(
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="INPUT...", help="Image files, a folder, a manifest, or mini-MIAS."),
+        typer.Argument(metavar="INPUT...", help="Images, a folder, a manifest or a data set."),
     ],
     output: OutputFile,
     images: Images = None,
     spacing: Spacing = None,
+    find: Annotated[
+        Literal["masses", "calcifications"], typer.Option(help="What to mark.")
+    ] = "masses",
+    alone: Annotated[
+        bool, typer.Option("--alone", help="Ignore the patient's other films.")
+    ] = False,
     model: Annotated[
         Path | None,
         typer.Option(help="A detector from train-detector.", exists=True, dir_okay=False),
@@ -31,9 +34,12 @@ def detect(
     overlays: Annotated[
         Path | None, typer.Option(help="A folder for pictures of the marks.", file_okay=False)
     ] = None,
-    jobs: Jobs = 1,
+    patient_pattern: PatientPattern = None,
+    columns: Columns = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Mark masses in whole mammograms. For research, not for diagnosis.
+    """Mark masses or calcifications in whole mammograms. For research, not for diagnosis.
 
     A bad file is named and left out, and the exit status is then 1.
     """
@@ -47,18 +53,23 @@ def detect(
         images=images,
         spacing=spacing,
         model=model,
+        find=find,
+        alone=alone,
         overlays=overlays,
+        patient_pattern=patient_pattern,
+        columns=listing(columns, None)["columns"],
         jobs=jobs,
+        scheduler=scheduler,
     )
-    typer.echo(f"Wrote {len(marks)} marks on {marks['image'].nunique()} film(s): {output}")
-    typer.echo(f"Every film gets marks, normal ones too: read the scores. {NOTICE}")
+    announce(f"Wrote {len(marks)} marks on {marks['image'].nunique()} film(s): {output}", output)
+    announce(f"Normal films get marks too: read the scores. {NOTICE}", output)
     _finish(marks.attrs)
 
 
 @commands.command()
 def train_detector(
     manifest: Annotated[
-        Path, typer.Argument(help="A row for each mass and each normal film, or mini-MIAS.")
+        Path, typer.Argument(help="A row for each mass and each normal film, or a data set.")
     ],
     output: OutputFolder,
     images: Images = None,
@@ -72,7 +83,14 @@ def train_detector(
     spacing: Spacing = None,
     folds: Annotated[int, typer.Option(help="Folds of patients; 0 skips cross-validation.")] = 4,
     seed: Annotated[int, typer.Option(help="Draws the folds and the first weights.", min=0)] = 0,
-    jobs: Jobs = 1,
+    variations: Annotated[
+        int, typer.Option(help="Altered copies of each film to learn from too.", min=0)
+    ] = 0,
+    group: Annotated[str | None, typer.Option(help="The column of patients, if in doubt.")] = None,
+    patient_pattern: PatientPattern = None,
+    columns: Columns = None,
+    labels: Labels = None,
+    jobs: Jobs = None,
 ) -> None:
     """Train a detector on marked films, and score it on patients that it has not seen."""
     from mammocad.datasets.batch import LeftOut
@@ -88,7 +106,11 @@ def train_detector(
         spacing=spacing,
         folds=folds,
         seed=seed,
+        variations=variations,
+        group=group,
+        patient_pattern=patient_pattern,
         jobs=jobs,
+        **listing(columns, labels),
     )
     if len(scores):
         typer.echo(scores.round(3).to_string(index=False))

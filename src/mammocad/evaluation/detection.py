@@ -1,20 +1,24 @@
 """Testing a detector on patients that it has not seen."""
 
-from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 from sklearn.base import clone
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score
 from sklearn.utils import check_random_state
+from threadpoolctl import threadpool_limits
 
+from mammocad.compiled import thread_map
 from mammocad.evaluation.froc import detection_scores
-from mammocad.features.spots import feature_family, masses_hit
-from mammocad.imaging.standard import Spacing
+from mammocad.evaluation.hits import judge_marks
+from mammocad.features.spots import feature_family
 from mammocad.jobs import progress_bar
 from mammocad.models.detector import MassDetector
 from mammocad.models.detector.marked_films import MarkedFilms
 from mammocad.models.detector.marks import DECIMALS
+from mammocad.models.detector.pairs import compare_films
 from mammocad.models.detector_networks import log_odds
 from mammocad.splits import patient_folds
 
@@ -27,63 +31,85 @@ TABLES = {
 }
 
 
+Run = tuple[str, str]  # the names of the training set and the test set
+
+
 def held_out_tables(
-    detector: MassDetector, sets: dict[str, MarkedFilms], folds: int, progress: bool
-) -> dict[str, pd.DataFrame]:
-    """The four ``TABLES``. ``detector`` is trained on the first set."""
-    first, *others = sets
-    runs: dict[tuple[str, str], Iterable[tuple[MassDetector, pd.DataFrame]]] = {}
-    worth = []
-    for second in others:
-        reverse = MassDetector(**detector.get_params()).fit_candidates(sets[second].candidates)
-        runs[first, second] = [(detector, sets[second].candidates)]
-        runs[second, first] = [(reverse, sets[first].candidates)]
-    if folds:
-        runs |= {(name, name): fold_detectors(detector, sets[name], folds) for name in sets}
-        runs |= {("both", n): fold_detectors(detector, sets[n], folds, sets[first]) for n in others}
+    template: MassDetector,
+    sets: dict[str, MarkedFilms],
+    folds: int,
+    jobs: int | None,
+    progress: bool,
+) -> tuple[MassDetector, dict[str, pd.DataFrame]]:
+    """A detector trained on all of the first set, and the four ``TABLES``."""
+    (first, *_), fits = sets, planned_fits(sets, folds, template.random_state)
+    bar = progress_bar(name="Training" if progress else None, total=len(fits))
+
+    def fit(plan: tuple[Run, dict[str, Any], Any]) -> tuple[MassDetector, Any, Any]:
+        run, training, test = plan
+        parts = [sets[name].rows(films) for name, films in training.items()]
+        # The two sets may use one name for different films.
+        parts = [part.assign(image=f"{n}/" + part["image"]) for n, part in enumerate(parts)]
+        model = clone(template).fit_candidates(pd.concat(parts))
+        bar.update()
+        if test is None:
+            return model, None, None
+        held_out = sets[run[1]].rows(test).loc[lambda rows: rows["copy"] == 0]
+        worth = feature_worth(model, held_out) if run == (first, first) else None
+        return model, model.mark_candidates(held_out), worth
+
+    with bar, threadpool_limits(1, "blas"):
+        models, found, worths = zip(*thread_map(fit, fits, jobs), strict=True)
     scores, marks = [], []
-    for run, parts in progress_bar(runs.items(), "Scoring" if progress else None):
-        found, keys, data = [], {"trained_on": run[0], "tested_on": run[1]}, sets[run[1]]
-        for model, held_out in parts:
-            found.append(model.mark_candidates(held_out))
-            worth += [feature_worth(model, held_out)] if run == (first, first) else []
-        # Rounded first, so that the stored marks give exactly the stored scores.
-        table = pd.concat(found, ignore_index=True).round(DECIMALS)
-        table = judged(table, data.truth)
-        summary = detection_scores(table, data.films, RATES, random_state=detector.random_state)
+    for run in dict.fromkeys(run for run, _, test in fits if test is not None):
+        keys, data = {"trained_on": run[0], "tested_on": run[1]}, sets[run[1]]
+        table = pd.concat([part for plan, part in zip(fits, found, strict=True) if plan[0] == run])
+        table = scored_marks(table, data.films, data.truth)
+        summary = detection_scores(table, data.films, RATES, random_state=template.random_state)
         scores.append(pd.DataFrame(keys | dict(summary.round(4))))
         marks.append(pd.DataFrame(keys | dict(table)))
-    films = [pd.DataFrame({"set": name, **data.films}) for name, data in sets.items()]
-    worth = worth and [pd.concat(worth).groupby(["feature", "family"], as_index=False).mean()]
+    films = [
+        pd.DataFrame({"set": name, **data.films.drop(columns="exam")})
+        for name, data in sets.items()
+    ]
+    worth = (
+        [pd.concat(worths).groupby(["feature", "family"], as_index=False).mean()] if folds else []
+    )
     tables = (scores, marks, films, [table.round(4) for table in worth])
     joined = [pd.concat(parts, ignore_index=True) if parts else pd.DataFrame() for parts in tables]
-    return dict(zip(TABLES, joined, strict=True))
+    return models[0], dict(zip(TABLES, joined, strict=True))
 
 
-def fold_detectors(
-    detector: MassDetector, data: MarkedFilms, n_folds: int, extra: MarkedFilms | None = None
-) -> Iterator[tuple[MassDetector, pd.DataFrame]]:
-    """For each fold of patients, a copy trained on the rest and ``extra``, and its candidates."""
-    films, table = data.films, data.candidates
-    has_mass = np.where(films["masses"] > 0, "mass", "no mass")
-    # Stratify only if there are enough patients of each kind to go round.
-    enough = films.groupby(has_mass)["patient"].nunique().get("no mass", 0) >= n_folds
-    strata = has_mass if enough else np.full(len(films), "film")
-    for _, test in patient_folds(n_folds, strata, films["patient"], detector.random_state):
-        held_out = table["image"].isin(films["image"].iloc[test])
-        training = table[~held_out]
-        if extra is not None:  # the two sets may use one name for different films
-            parts = enumerate((training, extra.candidates))
-            training = pd.concat([part.assign(image=f"{n}/" + part["image"]) for n, part in parts])
-        yield clone(detector).fit_candidates(training), table[held_out]
+def scored_marks(marks: pd.DataFrame, films: pd.DataFrame, truth: Any) -> pd.DataFrame:
+    """Lone films' marks, rescored beside their partners, and with the ``mass`` that each hit."""
+    # Rounded first, so that the stored marks give exactly the stored scores.
+    compared = compare_films(marks, films).round(DECIMALS | {"other_view": 3, "other_breast": 3})
+    return judge_marks(compared, truth)
 
 
-def judged(marks: pd.DataFrame, truth: dict[str, tuple[pd.DataFrame, Spacing]]) -> pd.DataFrame:
-    """``marks`` with the column ``mass``: which of its film's masses each lies in, or -1."""
-    mass = np.full(len(marks), -1)
-    for image, rows in marks.groupby("image").indices.items():
-        mass[rows] = masses_hit(marks.iloc[rows], *truth[image])
-    return marks.assign(mass=mass)
+def planned_fits(
+    sets: dict[str, MarkedFilms], folds: int, seed: Any
+) -> list[tuple[Run, dict[str, Any], Any]]:
+    """For each fit, its run, the films of each set to train on, and the films to test on.
+
+    The first is trained on the whole first set. Films are given as positions, or a slice.
+    """
+    (first, *others), everything = sets, slice(None)
+    fits: list[tuple[Run, dict[str, Any], Any]] = [((first, ""), {first: everything}, None)]
+    for second in others:
+        fits = [
+            ((a, b), {a: everything}, everything) for a, b in ((first, second), (second, first))
+        ]
+    for name, data in sets.items() if folds else ():
+        has_mass = np.where(data.films["masses"] > 0, "mass", "no mass")
+        # Stratify only if there are enough patients of each kind to go round.
+        enough = data.films.groupby(has_mass)["patient"].nunique().get("no mass", 0) >= folds
+        strata = has_mass if enough else np.full(len(has_mass), "film")
+        for training, test in patient_folds(folds, strata, data.films["patient"], seed):
+            fits.append(((name, name), {name: training}, test))
+            if name != first:
+                fits.append((("both", name), {name: training, first: everything}, test))
+    return fits
 
 
 def feature_worth(detector: MassDetector, held_out: pd.DataFrame) -> pd.DataFrame:
@@ -100,15 +126,14 @@ def feature_worth(detector: MassDetector, held_out: pd.DataFrame) -> pd.DataFram
     worth = pd.DataFrame({"feature": names, "family": map(feature_family, names)})
     if is_mass.all() or not is_mass.any():
         return worth.assign(auc=np.nan, family_loss=np.nan)
-    table = table[names].reset_index(drop=True)
-    order = check_random_state(detector.random_state).permutation(len(table))
-    shuffled = table.iloc[order].reset_index(drop=True)
+    values = table[names].to_numpy()
+    shuffled = check_random_state(detector.random_state).permutation(values)
 
-    def precision(swapped: list[str]) -> float:
-        mixed = table.drop(columns=swapped).join(shuffled[swapped])
+    def precision(family: str) -> float:
+        mixed = pd.DataFrame(np.where(worth["family"] == family, shuffled, values), columns=names)
         return float(average_precision_score(is_mass, log_odds(detector.committee_, mixed)))
 
-    intact = precision([])
-    loss = {name: intact - precision(list(part)) for name, part in worth.groupby("family").feature}
-    auc = [roc_auc_score(is_mass, table[name]) for name in names]
-    return worth.assign(auc=auc, family_loss=worth["family"].map(loss))
+    intact = precision("")
+    loss = {family: intact - precision(family) for family in set(worth["family"])}
+    found = rankdata(values, axis=0)[is_mass].mean(axis=0) - (is_mass.sum() + 1) / 2
+    return worth.assign(auc=found / (~is_mass).sum(), family_loss=worth["family"].map(loss))

@@ -13,7 +13,7 @@ import numpy as np
 from mammocad.io.locations import bundled
 from mammocad.io.output import whole_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 10**8
 _STAGES = ("screen", "committee")
 _PARTS = ("features", "mean", "scale", "hidden_weights", "hidden_biases", "weights", "bias")
@@ -26,6 +26,7 @@ class DetectorWeights(NamedTuple):
     committee: dict[str, Any]
     shortlist: int
     max_marks: int
+    version: int  # 1 outlines every breast as if on film, and judges each mark by itself
 
 
 def write_detector(weights: DetectorWeights, path: str | Path) -> None:
@@ -33,7 +34,7 @@ def write_detector(weights: DetectorWeights, path: str | Path) -> None:
     arrays = {f"{s}.{part}": getattr(weights, s)[part] for s in _STAGES for part in _PARTS}
     arrays |= {"shortlist": weights.shortlist, "max_marks": weights.max_marks}
     with whole_file(path) as scratch, scratch.open("wb") as file:
-        np.savez_compressed(file, format_version=FORMAT_VERSION, **arrays)
+        np.savez_compressed(file, format_version=weights.version, **arrays)
 
 
 def read_detector(path: str | Path | None = None) -> DetectorWeights:
@@ -48,7 +49,9 @@ def read_detector(path: str | Path | None = None) -> DetectorWeights:
             if (version := int(arrays["format_version"])) <= FORMAT_VERSION:
                 screen, committee = (_stage(arrays, name) for name in _STAGES)
                 counts = int(arrays["shortlist"]), int(arrays["max_marks"])
-                return DetectorWeights(screen, committee, *counts)
+                if min(*counts, version) < 1:
+                    raise ValueError("a count is not positive")
+                return DetectorWeights(screen, committee, *counts, version)
         except Exception as error:  # zipfile, zlib and NumPy share no error type
             raise ValueError(
                 f"{path} is not a mammocad detector, or is damaged. "

@@ -1,62 +1,80 @@
 """From files of whole films to a table of marks, and pictures of them."""
 
+import hashlib
+import pickle
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from mammocad.arrays import Pixels
 from mammocad.datasets.batch import map_films
-from mammocad.datasets.films import Film, read_films
+from mammocad.datasets.films import Batch, Film, Finding, read_films
 from mammocad.datasets.manifest import Source
+from mammocad.imaging.check import only_breast
 from mammocad.imaging.standard import Spacing
-from mammocad.io.detector_file import DetectorWeights, read_detector
+from mammocad.io.detector_file import read_detector
 from mammocad.io.output import check_output, whole_file
 from mammocad.io.overlays import check_overlay_folder, overlay_name
 from mammocad.io.results import save_table
-from mammocad.models.detector.marks import DECIMALS, NOTICE, find_marks
+from mammocad.models.detector.marks import DECIMALS, MARK_COLUMNS, NOTICE
+from mammocad.models.detector.pairs import WHO, compare_films
+from mammocad.models.detector.search import READING, search_array, search_film
 
 if TYPE_CHECKING:  # it imports scikit-learn, which takes longer than searching a film
     from mammocad.models.detector import MassDetector
 
 
 def detect(
-    source: Source,
+    source: Source | Pixels,
     *,
     output: str | Path | None = None,
     images: str | Path | None = None,
     spacing: Spacing | None = None,
+    find: str = "masses",
     model: "str | Path | MassDetector | None" = None,
+    alone: bool = False,
     overlays: str | Path | None = None,
-    jobs: int = 1,
+    patient_pattern: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Mark masses in whole films. For research, not for diagnosis.
+    """Mark masses or clusters of calcifications in whole films. For research, not for diagnosis.
+
+    Finished films are cached, so a second run searches only what is missing or changed.
 
     Parameters
     ----------
-    source, images
-        As for `read_manifest`. An image that has several rows is searched once.
+    source, images, columns
+        As for `read_manifest`; an image that has several rows is searched once. ``source`` may
+        also be one film as a 2-D array.
     output : path, optional
         A CSV file to write.
     spacing : float or (float, float), optional
         The pixel size in mm, where the manifest gives none. It overrides a DICOM's.
+    find : {"masses", "calcifications"}
     model : path or MassDetector, optional
-        By default the shipped detector.
+        A detector of masses; by default the shipped one.
+    alone : bool
+        Judge each film by itself. Otherwise a mass's score also weighs the patient's other view
+        and other breast, where ``source`` holds them and says which they are.
     overlays : path, optional
-        A folder for a picture of each film with its marks.
-    jobs : int
-        Worker processes.
-    progress : bool
-        Show a progress bar on a terminal.
+        A folder for a picture of each breast with its marks.
+    patient_pattern, jobs, scheduler, progress
+        As for `extract_features`.
 
     Returns
     -------
     DataFrame
         ``image``, then ``x``, ``y`` and ``radius`` in that image's pixels, ``score``, the film's
-        ``film_score`` and a ``notice``. A film that cannot be used is left out, with a warning,
-        and its cause is in ``attrs["failures"]``.
+        ``film_score`` and a ``notice``. `describe_marks` measures such marks. A film that cannot be
+        used is left out, with a warning, and its cause is in ``attrs["failures"]``.
 
     Examples
     --------
@@ -68,35 +86,72 @@ def detect(
     ...     detect(folder, spacing=0.4).columns.tolist()
     ['image', 'x', 'y', 'radius', 'score', 'film_score', 'notice']
     """
-    batch = read_films(source, images, spacing)
-    is_file = model is None or isinstance(model, str | Path)
-    weights = read_detector(model) if is_file else model.weights()
+    if find not in ("masses", "calcifications") or (find != "masses" and model is not None):
+        raise ValueError("`find=` must be masses or calcifications, and `model=` is for masses.")
+    weights = None
+    if find == "masses":
+        weights = read_detector(model) if isinstance(model, str | Path | None) else model.weights()
+    if isinstance(source, np.ndarray) and source.dtype.kind not in "OU":
+        if overlays is not None:
+            raise ValueError("`overlays=` needs files. Draw on an array with plots.detection.")
+        return _table(search_array(weights, source, spacing).assign(image="array"), {}, output)
+
+    batch = read_films(source, images, spacing, patient_pattern, columns=columns, rows="films")
     if output is not None:
         check_output(output, batch.inputs)
     if overlays is not None:
         check_overlay_folder(overlays, [film.path for film in batch.films], source)
-    search = partial(_search, weights=weights, draw=overlays is not None)
-    tables, label = [], "Detecting" if progress else None
-    # The detector sets its own grey scale, so an undeclared bit depth cannot mislead it.
-    for film, (marks, picture) in map_films(search, batch, bits=16, jobs=jobs, progress=label):
-        tables.append(pd.DataFrame({"image": film.image, **marks}))
-        if overlays is not None:
-            with whole_file(Path(overlays, overlay_name(film.image))) as scratch:
-                scratch.write_bytes(picture)
-    table = pd.concat(tables, ignore_index=True)
+    how = {"jobs": jobs, "scheduler": scheduler, **READING}
+    key, label = (
+        hashlib.sha256(pickle.dumps(weights)).hexdigest(),
+        "Detecting" if progress else None,
+    )
+    searched, found = [], []
+    for film, marks in map_films(
+        partial(search_film, weights), batch, cache=key, progress=label, **how
+    ):
+        searched.append(film)
+        found.append(np.column_stack(list(marks.values())))
+    table = pd.DataFrame(np.vstack(found), columns=list(marks))
+    table["image"] = np.repeat([film.image for film in searched], [len(part) for part in found])
+    if weights is not None and weights.version > 1 and not alone:
+        films = pd.DataFrame(
+            [[getattr(film, name) for name in WHO] for film in searched], columns=WHO
+        )
+        table = compare_films(table, films)
+        if paired := table["image"][table[["other_view", "other_breast"]].any(axis=1)].nunique():
+            batch.notes.append(f"{paired} film(s) were judged beside another view or breast.")
+    if overlays is not None:
+        _draw(searched, table, Path(overlays), progress=label and "Drawing", **how)
+    return _table(table, batch.attrs, output)
+
+
+def _table(marks: pd.DataFrame, attrs: Any, output: str | Path | None) -> pd.DataFrame:
+    table = marks[["image", *MARK_COLUMNS]].round(DECIMALS)
     table = table.assign(film_score=table.groupby("image")["score"].transform("max"), notice=NOTICE)
-    table.attrs = batch.attrs
+    table.attrs = attrs
     if output is not None:
         save_table(table, output)
     return table
 
 
-def _search(
-    film: Film, pixels: Pixels, weights: DetectorWeights, draw: bool
-) -> tuple[pd.DataFrame, bytes]:
-    marks = find_marks(weights, pixels, film.pixel_size).round(DECIMALS)
-    if not draw:
-        return marks, b""
+def _draw(films: list[Film], marks: pd.DataFrame, folder: Path, **how: Any) -> None:
+    """A second pass, since scores wait for the patient's other films. Marks travel as findings."""
+    of: dict[str, list[Finding]] = {film.image: [] for film in films}
+    for row, (image, x, y, radius, score) in enumerate(marks[["image", *MARK_COLUMNS]].to_numpy()):
+        of[image].append(Finding(row, score, "mass", x, y, radius))
+    films = [replace(film, findings=of[film.image] or [Finding(0, 0)]) for film in films]
+    for film, picture in map_films(_overlay, Batch(marks, films, [], [], []), **how):
+        with whole_file(folder / overlay_name(film.image)) as scratch:
+            scratch.write_bytes(picture)
+
+
+def _overlay(film: Film, pixels: Pixels) -> bytes:
     from mammocad.plots.detection import overlay_png
 
-    return marks, overlay_png(pixels, film.pixel_size, marks, f"{film.image[-70:]}\n{NOTICE}")
+    assert film.decoded is not None
+    marks = pd.DataFrame(film.findings).rename(columns={"label": "score"}).dropna(subset="x")
+    marks["x"], marks["y"] = film.decoded.from_file(marks["x"], marks["y"])
+    marks["radius"] /= np.sqrt(np.prod(film.decoded.scale))
+    title = f"{film.image[-70:]}\n{NOTICE}"
+    return overlay_png(only_breast(pixels), film.decoded_size, marks, title)

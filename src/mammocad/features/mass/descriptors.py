@@ -230,7 +230,7 @@ def _prepare(
     *radii: ArrayLike | None,
 ) -> tuple[Pyramid, list[tuple[float, float, float]]]:
     """The image's pyramid, and each spot's centre in pixels and radius in mm, all checked."""
-    picture, sides = as_picture(image), _checked_spacing(spacing)
+    picture, sides = as_picture(image), checked_spacing(spacing)
     (radius, _, radius_px), pixel = radii, np.sqrt(sides[0] * sides[1])
     if len(given := [one for one in radii if one is not None]) != 1:
         raise ValueError("Give the radius once: as radius_mm, or in pixels as radius_px.")
@@ -256,7 +256,8 @@ def _prepare(
     return Pyramid(picture, sides), list(spots)
 
 
-def _checked_spacing(spacing: Spacing | None) -> tuple[float, float]:
+def checked_spacing(spacing: Spacing | None) -> tuple[float, float]:
+    """A pixel's width and height in mm, if they are possible."""
     sides = np.asarray(spacing, dtype=float).ravel()
     low, high = SPACING_LIMITS_MM
     if len(sides) not in (1, 2) or not np.all((low <= sides) & (sides <= high)):

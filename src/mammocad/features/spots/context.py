@@ -4,35 +4,31 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from mammocad.features.spots.rings import Columns
+from mammocad.imaging.nipple import Nipple
 from mammocad.imaging.standard import PIXEL_MM, StandardFilm, skin_distance
 
 _FAMILIES = {
     "size": ("log_radius",),
     "convergence": ("convergence", "convergence_larger", "convergence_smaller"),
     "brightness": ("brightness_rank",),
-    "the whole film": ("crowding", "film_convergence", "film_density"),
+    "the whole film": ("crowding", "film_convergence", "film_density", "film_tilt", "film_length"),
+    "nipple": (
+        *("on_nipple", "near_nipple", "nipple_clearance"),
+        *("axis_depth", "axis_offset", "axis_bearing"),
+    ),
     "position": (
         *("skin_distance", "chest_distance", "pectoral_distance", "nipple_distance"),
-        *("skin_clearance", "border_clearance", "depth", "height"),
+        *("skin_clearance", "border_clearance", "depth", "height", "enclosure", "on_muscle"),
     ),
 }
 CONTEXT_FAMILIES = {name: family for family, names in _FAMILIES.items() for name in names}
+_TURN = np.exp(2j * np.pi * np.arange(16) / 16)
 
 
-def context_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame:
-    """Position and standing of each candidate. docs/detection.md lists the columns.
-
-    Examples
-    --------
-    >>> from mammocad.imaging.candidates import find_candidates
-    >>> from mammocad.imaging.phantoms import breast_phantom
-    >>> from mammocad.imaging.standard import standard_film
-    >>> phantom = breast_phantom(seed=0, size=512)
-    >>> film = standard_film(phantom.image, phantom.spacing)
-    >>> bool(context_features(film, find_candidates(film)).depth.between(0, 1.01).all())
-    True
-    """
-    x, y, radius, strength = candidates[["x", "y", "radius", "convergence"]].to_numpy().T
+def context_features(film: StandardFilm, candidates: pd.DataFrame, nipple: Nipple) -> Columns:
+    """Position and standing of each candidate. docs/detection.md lists the columns."""
+    x, y, radius, strength = candidates.to_numpy().T
     height, width = film.breast.shape
     at = tuple(np.clip(np.rint(v).astype(int), 0, n - 1) for v, n in ((y, height), (x, width)))
     skin = skin_distance(film.breast)[at]
@@ -43,7 +39,10 @@ def context_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFra
     apart = np.hypot(x - x[:, None], y - y[:, None]) * PIXEL_MM
     others = ~np.eye(len(x), dtype=bool)
     nested = apart < np.maximum(radius, radius[:, None])
-    columns = {
+    offset = nipple.offsets(x, y)
+    around = (x + 1j * y)[:, None] + 1.8 * radius[:, None] / PIXEL_MM * _TURN
+    ring = np.float32([around.real.clip(0), around.imag])
+    return {
         "log_radius": np.log(radius),
         "convergence": strength,
         "convergence_larger": _best(strength, nested & (radius > radius[:, None])),
@@ -60,8 +59,17 @@ def context_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFra
         "height": np.clip((nipple_y - y) * PIXEL_MM / 100, -1.5, 1.5),
         "brightness_rank": np.searchsorted(tissue, film.pixels[at]) / max(len(tissue), 1),
         "film_density": np.full(len(x), np.mean(film.pixels[film.breast] > 0.5)),
+        "on_nipple": np.exp(-((np.abs(offset) / 12) ** 2)),
+        "near_nipple": np.exp(-np.abs(offset) / 25),
+        "nipple_clearance": np.minimum(np.abs(offset) / radius, 6),
+        "axis_depth": offset.real / nipple.length,
+        "axis_offset": np.abs(offset.imag) / nipple.length,
+        "axis_bearing": np.arctan2(offset.imag, offset.real.clip(1)),
+        "enclosure": cv2.remap(film.breast.view(np.uint8), *ring, cv2.INTER_NEAREST).mean(axis=1),
+        "on_muscle": muscle[at],
+        "film_tilt": np.full(len(x), nipple.angle),
+        "film_length": np.full(len(x), np.log(nipple.length)),
     }
-    return pd.DataFrame(np.column_stack(list(columns.values())), candidates.index, list(columns))
 
 
 def _best(strength: np.ndarray, among: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ _TINY = 1e-4
 Columns = dict[str, NDArray[np.floating]]
 
 
-def ring_features(film: StandardFilm, spots: pd.DataFrame) -> pd.DataFrame:
+def ring_features(film: StandardFilm, spots: pd.DataFrame) -> Columns:
     """Brightness, slopes, lines and edges in six concentric zones around each spot.
 
     Parameters
@@ -33,8 +33,8 @@ def ring_features(film: StandardFilm, spots: pd.DataFrame) -> pd.DataFrame:
     >>> y, x = np.mgrid[-60:61, -60:61]
     >>> spot = np.exp(-(x**2 + y**2) / 300).astype(np.float32)
     >>> film = StandardFilm(spot, spot > -1, spot < -1, origin=(0, 0), step=(1, 1))
-    >>> table = ring_features(film, pd.DataFrame({"x": [60], "y": [60], "radius": [6]}))
-    >>> bool(table.inflow_rim[0] > 0.5)
+    >>> columns = ring_features(film, pd.DataFrame({"x": [60], "y": [60], "radius": [6]}))
+    >>> bool(columns["inflow_rim"][0] > 0.5)
     True
     """
     x, y, radius = (spots[name].to_numpy(np.float32) for name in ("x", "y", "radius"))
@@ -45,8 +45,7 @@ def ring_features(film: StandardFilm, spots: pd.DataFrame) -> pd.DataFrame:
     for level in np.unique(coarseness):
         smooth = blur(shrink(film.pixels, PIXEL_MM * 2 ** float(level)), 0.7)
         brightness[coarseness == level] = _sample(smooth, points[coarseness == level], film)
-    columns = _brightness(brightness) | _edges(brightness) | _fine_structure(film, points)
-    return pd.DataFrame(np.column_stack(list(columns.values())), spots.index, list(columns))
+    return _brightness(brightness) | _edges(brightness) | _fine_structure(film, points)
 
 
 def _sample(image: Pixels, points: NDArray[np.complex64], film: StandardFilm) -> Pixels:

@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from mammocad.features.mass import mass_feature_table
+from mammocad.features.mass import MASS_FEATURES, mass_feature_table
 from mammocad.features.spots.context import CONTEXT_FAMILIES, context_features
 from mammocad.features.spots.rings import ring_features
 from mammocad.imaging.candidates import find_candidates
+from mammocad.imaging.nipple import find_nipple
 from mammocad.imaging.standard import PIXEL_MM, Spacing, StandardFilm, standard_film
 
 N_CANDIDATES = 48
-PLACE = ["x", "y", "radius", "x_mm", "y_mm", "radius_mm"]
+PLACE = ["x", "y", "radius", "x_mm", "y_mm", "radius_mm", "depth_mm", "above_mm"]
+_CLOSE = [f"mass_{name}" for name in MASS_FEATURES[1:]]
 _DRAWN_RADIUS = 1.2  # in CBIS-DDSM, a drawn mass is this much wider than its convergence peak
 _SURELY_ON, _SURELY_OFF = 0.6, 1.3  # distances from a mass's centre, in its own radii
 _SIZE_RATIOS = (0.54, 2.6)
@@ -23,8 +25,9 @@ def candidate_table(image: ArrayLike, spacing: Spacing) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        ``x``, ``y`` and ``radius`` in the image's pixels, the same in mm, then the features:
-        ``context_*``, ``ring_*``, ``film_*`` (the film's mean of each ``ring_*``) and ``mass_*``.
+        ``x``, ``y`` and ``radius`` in the image's pixels, the same in mm, the mm from the
+        nipple along and above the breast's axis, then the features: ``context_*``,
+        ``ring_*``, ``film_*`` (the film's mean of each ``ring_*``) and ``mass_*``.
 
     Examples
     --------
@@ -33,33 +36,39 @@ def candidate_table(image: ArrayLike, spacing: Spacing) -> pd.DataFrame:
     >>> len(candidate_table(phantom.image, phantom.spacing))
     48
     """
-    film = standard_film(image, spacing)
+    return film_table(standard_film(image, spacing))
+
+
+def film_table(film: StandardFilm, described: int = N_CANDIDATES) -> pd.DataFrame:
+    """``candidate_table`` of a standard film. Only the first ``described`` rows get ``mass_*``."""
     candidates = find_candidates(film, N_CANDIDATES)
-    return quick_features(film, candidates).join(close_features(film, candidates))
+    return quick_features(film, candidates).join(close_features(film, candidates[:described]))
 
 
 def quick_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame:
     """The columns of ``candidate_table`` that are cheap enough for every candidate."""
     if candidates.empty:
         raise ValueError("The image has no spot at all that is brighter than its surround.")
-    x, y = film.original(candidates["x"], candidates["y"])
+    (*centre, radius, _), nipple = candidates.to_numpy().T, find_nipple(film)
+    (x, y), offset, radius = film.original(*centre), nipple.offsets(*centre), radius * _DRAWN_RADIUS
     across, down = PIXEL_MM / np.abs(film.step)
-    radius = candidates["radius"].to_numpy() * _DRAWN_RADIUS
-    place = np.column_stack([x, y, radius / np.sqrt(across * down), x * across, y * down, radius])
-    rings = ring_features(film, candidates)
+    place = [x, y, radius / np.sqrt(across * down), x * across, y * down, radius]
+    context, rings = context_features(film, candidates, nipple), ring_features(film, candidates)
+    own = np.float32([*context.values(), *rings.values()]).T
     # Against these means a spot can be judged by the standards of its own breast and scanner.
-    usual = pd.DataFrame(np.tile(rings.mean(), (len(rings), 1)), rings.index, rings.columns)
-    families = {"context": context_features(film, candidates), "ring": rings, "film": usual}
-    named = [table.add_prefix(f"{name}_").astype(np.float32) for name, table in families.items()]
-    return pd.concat([pd.DataFrame(place, candidates.index, PLACE), *named], axis=1)
+    usual = np.broadcast_to(own[:, len(context) :].mean(axis=0), (len(own), len(rings)))
+    families = {"context": context, "ring": rings, "film": rings}
+    names = [f"{family}_{name}" for family, columns in families.items() for name in columns]
+    features = pd.DataFrame(np.hstack([own, usual]), candidates.index, pd.Index(names, object))
+    where = np.column_stack([*place, offset.real, offset.imag])
+    return pd.concat([pd.DataFrame(where, candidates.index, PLACE), features], axis=1)
 
 
 def close_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame:
     """The costly columns of ``candidate_table``: the mass descriptors."""
-    x, y, radius = candidates["x"], candidates["y"], candidates["radius"] * _DRAWN_RADIUS
-    table = mass_feature_table(film.pixels, x, y, spacing=PIXEL_MM, radius_mm=radius)
-    table = table.drop(columns="radius_mm").add_prefix("mass_").astype(np.float32)
-    return table.set_axis(candidates.index)
+    x, y, radius, _ = candidates.to_numpy().T
+    table = mass_feature_table(film.pixels, x, y, None, PIXEL_MM, radius_mm=radius * _DRAWN_RADIUS)
+    return pd.DataFrame(table.to_numpy(np.float32)[:, 1:], candidates.index, _CLOSE)
 
 
 def feature_family(name: str) -> str:

@@ -11,12 +11,16 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
 from mammocad.features import spots
+from mammocad.imaging.check import one_breast
 from mammocad.imaging.roi import check_centre
 from mammocad.imaging.standard import Spacing
-from mammocad.io.detector_file import DetectorWeights, read_detector, write_detector
-from mammocad.models.detector.marks import MARK_COLUMNS, find_marks, merge_marks, shortlisted
+from mammocad.io.detector_file import FORMAT_VERSION, DetectorWeights, read_detector, write_detector
+from mammocad.models.detector import marks
+from mammocad.models.detector.marked_films import training_table
+from mammocad.models.detector.search import search_array, standardised
 from mammocad.models.detector_networks import log_odds, train_committee
 
 _QUICK, _CLOSE = ("context_", "ring_"), ("film_", "mass_")
@@ -37,6 +41,9 @@ class MassDetector(BaseEstimator):
         The size of the committee.
     max_marks : int
         The most marks on one film.
+    variations : int
+        Altered copies of each film that ``fit`` also learns from, with other grey curves,
+        resolutions and processing. They help a detector that will see other machines' images.
     random_state : int, optional
         Draws the first weights and the order of training.
 
@@ -44,6 +51,8 @@ class MassDetector(BaseEstimator):
     ----------
     screen_, committee_ : dict
         Feature names, scaling and weights of the two stages.
+    version_ : int
+        The format of its file. A detector of format 1 keeps the rules that it was trained for.
 
     Examples
     --------
@@ -58,14 +67,16 @@ class MassDetector(BaseEstimator):
     def __init__(
         self,
         *,
-        shortlist: int = 20,
+        shortlist: int = 10,
         n_networks: int = 8,
         max_marks: int = 10,
+        variations: int = 0,
         random_state: Any = 0,
     ) -> None:
         self.shortlist = shortlist
         self.n_networks = n_networks
         self.max_marks = max_marks
+        self.variations = variations
         self.random_state = random_state
 
     def fit(
@@ -99,13 +110,13 @@ class MassDetector(BaseEstimator):
             if number == len(masses):
                 raise ValueError(f"There are more images than the {len(masses)} tables of masses.")
             try:
-                table = spots.candidate_table(image, spacings[number])
+                film = standardised(one_breast(image)[0], spacings[number])
                 truth = pd.DataFrame(masses[number])
                 check_centre(np.asarray(image), *truth.reindex(columns=["x", "y"]).to_numpy().T)
-                target = spots.training_targets(table, truth, spacings[number])
+                table = training_table(film, truth, spacings[number], self.variations)
             except ValueError as error:
                 raise ValueError(f"Film {number} (from 0): {error}") from None
-            tables.append(table.assign(image=number, target=target))
+            tables.append(table.assign(image=number))
         if not tables or len(tables) < len(masses):
             raise ValueError(f"Got {len(tables)} images and {len(masses)} tables of masses.")
         return self.fit_candidates(pd.concat(tables, ignore_index=True))
@@ -116,7 +127,7 @@ class MassDetector(BaseEstimator):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         random = check_random_state(self.random_state)
 
-        def train(rows: NDArray[np.bool_], prefixes: tuple[str, ...], size: int) -> dict[str, Any]:
+        def train(rows: NDArray[np.bool_], prefixes: tuple[str, ...], *how: Any) -> dict[str, Any]:
             rows = rows & table["target"].notna().to_numpy()
             is_mass = table["target"].to_numpy()[rows] == 1
             if is_mass.all() or not is_mass.any():
@@ -125,19 +136,24 @@ class MassDetector(BaseEstimator):
                     "and y are centres, in pixels from the top left, and that sizes are in pixels."
                 )
             features = table.loc[rows, table.columns.str.startswith(prefixes)]
-            return train_committee(features, is_mass, size, random)
+            return train_committee(features, is_mass, *how, random)
 
-        self.screen_ = train(np.ones(len(table), bool), _QUICK, 2)
-        self.committee_ = train(self.passes_screen(table), _QUICK + _CLOSE, self.n_networks)
+        self.version_ = FORMAT_VERSION
+        with threadpool_limits(1, "blas"):  # more threads round differently, and are no faster
+            self.screen_ = train(np.ones(len(table), bool), _QUICK, 2, 1e-3)
+            described = table.iloc[:, table.columns.str.startswith("mass_").argmax()].notna()
+            passed = self.passes_screen(table) & described.to_numpy()
+            self.committee_ = train(passed, _QUICK + _CLOSE, self.n_networks, 6e-3)
         return self
 
     def detect(self, image: ArrayLike, spacing: Spacing) -> pd.DataFrame:
         """Marks on one film, best first: ``x``, ``y``, ``radius`` in its pixels, and ``score``.
 
         ``spacing`` is the pixel size in mm, or (x, y) sizes. Scores run from 0 to 1. Every film
-        gets marks, normal ones too, and the best score is the film's own.
+        gets marks, normal ones too, and the best score is the film's own. ``mammocad.detect``
+        also compares a patient's films with each other.
         """
-        return find_marks(self.weights(), image, spacing)
+        return search_array(self.weights(), image, spacing)[marks.MARK_COLUMNS]
 
     def save(self, path: str | Path) -> None:
         """Write an ``.npz`` file for ``load_detector`` and ``mammocad detect --model``."""
@@ -146,22 +162,28 @@ class MassDetector(BaseEstimator):
     def weights(self) -> DetectorWeights:
         """What was learnt, as plain arrays."""
         check_is_fitted(self)
-        return DetectorWeights(self.screen_, self.committee_, self.shortlist, self.max_marks)
+        counts = self.shortlist, self.max_marks, self.version_
+        return DetectorWeights(self.screen_, self.committee_, *counts)
 
     def mark_candidates(self, table: pd.DataFrame) -> pd.DataFrame:
         """As ``detect``, for rows of ``candidate_table`` from many films, named in ``image``."""
-        table = table[self.passes_screen(table)]
-        place, odds = table[spots.PLACE].to_numpy(), log_odds(self.committee_, table)
-        films = table.groupby("image", sort=False).indices
-        marks = [merge_marks(place[rows], odds[rows])[: self.max_marks] for rows in films.values()]
-        merged = pd.DataFrame(np.vstack(marks), columns=MARK_COLUMNS)
-        merged.insert(0, "image", np.repeat(list(films), [len(part) for part in marks]))
+        weights, place = self.weights(), table[spots.PLACE].to_numpy()
+        screened, judged = log_odds(self.screen_, table), log_odds(self.committee_, table)
+        films, parts = table.groupby("image", sort=False).indices, []
+        for rows in films.values():
+            order = rows[np.argsort(-screened[rows], kind="stable")]
+            odds = screened[order], judged[order[: self.shortlist]]
+            parts.append(marks.film_marks(weights, place[order], *odds))
+        merged = pd.DataFrame(np.vstack(parts), columns=marks.MARK_COLUMNS + marks.SITE)
+        merged.insert(0, "image", np.repeat(list(films), [len(part) for part in parts]))
         return merged
 
     def passes_screen(self, table: pd.DataFrame) -> NDArray[np.bool_]:
         """True for the ``shortlist`` rows of each ``image`` that the first stage likes best."""
         check_is_fitted(self)
-        return shortlisted(self.screen_, table, self.shortlist)
+        films = [table[name].to_numpy() for name in ("image", "copy") if name in table]
+        by_film = pd.Series(log_odds(self.screen_, table)).groupby(films)
+        return np.asarray(by_film.rank(method="first", ascending=False) <= self.shortlist)
 
 
 def load_detector(path: str | Path | None = None) -> MassDetector:
@@ -179,4 +201,5 @@ def load_detector(path: str | Path | None = None) -> MassDetector:
     weights = read_detector(path)
     detector = MassDetector(shortlist=weights.shortlist, max_marks=weights.max_marks)
     detector.screen_, detector.committee_ = weights.screen, weights.committee
+    detector.version_ = weights.version
     return detector

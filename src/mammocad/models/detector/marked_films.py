@@ -1,84 +1,153 @@
 """Films with their masses marked, measured for training and testing a detector."""
 
+import zlib
+from functools import partial
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import connected_components
+from sklearn.neighbors import NearestNeighbors
 
 from mammocad.arrays import Pixels
 from mammocad.datasets.batch import map_films
 from mammocad.datasets.films import Batch, Film, marked
-from mammocad.features.spots import candidate_table, masses_hit, training_targets
+from mammocad.datasets.geometry import BOX, IMAGE_SIZE, SPACING
+from mammocad.datasets.table.identifiers import id_values, link_rows
+from mammocad.datasets.vocabulary import EXAM, PATIENT, diagnoses
+from mammocad.features.spots import film_table, masses_hit, training_targets
 from mammocad.imaging.roi import check_centre
-from mammocad.imaging.standard import Spacing
+from mammocad.imaging.sampling import blur
+from mammocad.imaging.standard import Spacing, StandardFilm, skin_distance
+from mammocad.imaging.variation import varied
+from mammocad.models.detector.search import READING, standardised, upright
+
+_DESCRIBED_IN_COPIES = 24  # of the strongest candidates; describing them is most of the work
+_SAME_FILM = 0.8  # a correlation of detail that no two films of CBIS-DDSM or mini-MIAS reach
 
 
 class MarkedFilms(NamedTuple):
     """A set of films, measured once for every model that is trained or tested on it."""
 
-    films: pd.DataFrame  # image, patient, label, masses, reachable
-    candidates: pd.DataFrame  # rows of candidate_table, with image and target
+    films: pd.DataFrame  # image, patient (a number), exam, side, view, label, masses, reachable
+    candidates: pd.DataFrame  # rows of training_table, with image
     truth: dict[str, tuple[pd.DataFrame, Spacing]]  # each image's masses and pixel size
+    details: Pixels  # a row for each film, by which a copy of it is known
+
+    def rows(self, films: Any) -> pd.DataFrame:
+        """The candidates of the films at these positions."""
+        return self.candidates[self.candidates["image"].isin(self.films["image"].iloc[films])]
 
 
-def measure_films(batch: Batch, name: str, jobs: int = 1, progress: bool = False) -> MarkedFilms:
-    """The candidates and the truth of each film. A summary goes into the batch's notes."""
-    rows, tables, truth = [], [], {}
-    label = f"Measuring {name}" if progress else None
-    for film, (row, table, masses) in map_films(
-        _measure, batch, bits=16, jobs=jobs, progress=label
-    ):
-        rows.append({"image": film.image, "patient": film.patient or film.image, **row})
-        tables.append(table)
-        truth[film.image] = masses, film.pixel_size
-    films = pd.DataFrame(rows)
-    counts = films["label"].value_counts()
-    batch.notes.append(
-        f"{name}: {films['patient'].nunique()} patients, {films['masses'].sum()} masses in "
-        f"{counts.get('mass', 0)} films, {counts.get('normal', 0)} normal films, and "
-        f"{counts.get('other', 0)} with other findings, which are not trained on."
+def training_table(
+    film: StandardFilm, masses: pd.DataFrame, spacing: Spacing, variations: int = 0
+) -> pd.DataFrame:
+    """The candidates of a film (``copy`` 0) and of its altered copies, each with its ``target``."""
+    random, tables = np.random.default_rng(zlib.crc32(film.breast.tobytes())), [film_table(film)]
+    for copy in range(variations):
+        tables.append(film_table(varied(film, copy % 2 == 0, random), _DESCRIBED_IN_COPIES))
+    table = pd.concat(tables, ignore_index=True)
+    copies = np.repeat(np.arange(len(tables)), [len(part) for part in tables])
+    return table.join(
+        pd.DataFrame({"copy": copies, "target": training_targets(table, masses, spacing)})
     )
-    if films["patient"].is_unique:
-        batch.notes.append(
-            f"{name}: every film was taken as another patient's. If that is wrong the scores are "
-            "too high; give a patient column."
-        )
-    return MarkedFilms(films, pd.concat(tables, ignore_index=True), truth)
 
 
-def _measure(film: Film, pixels: Pixels) -> tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]:
-    (label, masses), spacing = marked(film), film.pixel_size
-    check_centre(pixels, masses["x"], masses["y"])
-    table = candidate_table(pixels, spacing)
-    target = training_targets(table, masses, spacing)
-    if label != "normal" and masses.empty:  # any spot might be the finding that has no place
-        target = np.full(len(table), np.nan)
-    reachable = len(set(masses_hit(table, masses, spacing)) - {-1})
-    row = {"label": label, "masses": len(masses), "reachable": reachable}
-    return row, table.join(pd.DataFrame({"image": film.image, "target": target})), masses
-
-
-def check_marked(films: list[Film], folds: int) -> None:
-    """Refuse a set with too few patients who have a mass."""
-    with_mass = [film for film in films if any(one.kind == "mass" for one in film.findings)]
-    if not with_mass:
+def find_groups(batch: Batch, folds: int, group: str | None) -> tuple[pd.Series, set[Any]]:
+    """A number for each row's patient, and all their ids. Refuses a set unfit for training."""
+    placed = [(film, one) for film in batch.films for one in film.findings if one.kind == "mass"]
+    if not placed:
         raise ValueError(
-            f"No mass is marked on {films[0].image} or the films with it. The manifest needs "
+            f"No mass is marked on {batch.films[0].image} or the films with it. The manifest needs "
             "x, y and radius (or width and height), or a mask, for each mass."
         )
-    if (count := len({film.patient or film.path for film in with_mass})) < folds:
+    rows = batch.manifest.reindex(columns=["label", "abnormality"])
+    meaning = diagnoses(rows["label"].dropna())
+    labels = rows.iloc[[one.row for _, one in placed]].query("abnormality.isna()")["label"].dropna()
+    if labels.nunique() > 1 and (unclear := [one for one in labels.unique() if not meaning[one]]):
+        raise ValueError(
+            f"Is a spot labelled {str(unclear[0])!r} a mass or a control? Say which labels are "
+            f"which with `labels=`, by merging each into mass or normal, as in mass={unclear[0]}."
+        )
+    skip = [*BOX, *SPACING, *IMAGE_SIZE, "path", "mask_path"]
+    manifest = batch.manifest.dropna(axis=1, how="all")
+    links = link_rows(manifest, batch.notes, skip, group if folds else "none", "label")
+    batch.notes.extend(links.cautions if folds else [])
+    films = pd.Series(pd.factorize(batch.manifest["path"])[0])
+    groups = films if links.groups is None else links.groups.fillna(-1 - films)
+    if (count := groups.iloc[[one.row for _, one in placed]].nunique()) < folds:
         raise ValueError(
             f"{folds} folds need {folds} patients with a mass, but there are {count}. "
             "Use fewer folds, or `folds=0` to train without scoring."
         )
+    ids = id_values(manifest, links.columns)
+    return groups, {*batch.manifest["path"], *((k, one) for k in (PATIENT, EXAM) for one in ids[k])}
 
 
-def check_apart(training: list[Film], test: list[Film] | None = None) -> None:
-    """Refuse a test set that shares a patient or a file with the training set."""
-    known = {key for film in training for key in (film.path, film.patient) if key}
-    if shared := [film for film in test or [] if known & {film.path, film.patient}]:
+def measure_films(batch: Batch, groups: pd.Series, variations: int = 0, **how: Any) -> MarkedFilms:
+    """The candidates and the truth of each film. ``how`` goes to `map_films`."""
+    films, results = zip(
+        *map_films(partial(_measure, variations), batch, **READING, **how), strict=True
+    )
+    rows, tables, masses, details = zip(*results, strict=True)
+    summary = pd.DataFrame(rows)
+    truth = {f.image: (m, f.pixel_size) for f, m in zip(films, masses, strict=True)}
+    # A film stays with its patient's others, and with any copy of itself.
+    patient = pd.factorize(groups.iloc[[film.findings[0].row for film in films]])[0]
+    together = _copies(np.array(details), np.array(details)).tolil()
+    together[np.arange(len(films)), np.unique(patient, return_index=True)[1][patient]] = 1
+    numbers = connected_components(together, directed=False)[1]
+    summary.insert(1, "patient", numbers + 1)
+    return MarkedFilms(summary, pd.concat(tables, ignore_index=True), truth, np.array(details))
+
+
+def check_no_copies(training: MarkedFilms, test: MarkedFilms) -> None:
+    """Refuse test films that are training films under another name, or in another format."""
+    twins = np.transpose(_copies(training.details, test.details).nonzero())
+    if len(twins):
+        names = test.films["image"][twins[0, 0]], training.films["image"][twins[0, 1]]
         raise ValueError(
-            f"The training and test sets share the patient or the file of {len(shared)} film(s), "
-            f"such as {shared[0].image}. Remove them from one set or, if they are different "
-            "people, rename them."
+            f"{len(set(twins[:, 0]))} test film(s) are copies of training films, as {names[0]} is "
+            f"of {names[1]}. Remove them from one set."
         )
+
+
+def _copies(known: Pixels, asked: Pixels) -> Any:
+    return (
+        NearestNeighbors(radius=np.sqrt(2 - 2 * _SAME_FILM))
+        .fit(known)
+        .radius_neighbors_graph(asked)
+    )
+
+
+def _measure(variations: int, film: Film, pixels: Pixels) -> tuple[Any, ...]:
+    (label, masses), spacing = marked(film), film.pixel_size
+    check_centre(np.broadcast_to(0, film.shape or pixels.shape), masses["x"], masses["y"])
+    standard, decoded = standardised(upright(film, pixels), film.decoded_size), film.decoded
+    assert decoded is not None  # the masses are in the file's pixels, and fewer may be decoded
+    origin, step = decoded.to_file(*standard.origin), np.multiply(standard.step, decoded.scale)
+    standard = standard._replace(origin=tuple(origin), step=tuple(step))
+    table = training_table(standard, masses, spacing, variations)
+    if label != "normal" and masses.empty:  # any spot might be the finding that has no place
+        table["target"] = np.nan
+    row = {"image": film.image, "side": film.side, "view": film.view, "exam": film.exam}
+    reachable = set(masses_hit(table[table["copy"] == 0], masses, spacing)) - {-1}
+    row |= {"label": label, "masses": len(masses), "reachable": len(reachable)}
+    return (
+        row,
+        table.join(pd.Series(film.image, table.index, name="image")),
+        masses,
+        _detail(standard),
+    )
+
+
+def _detail(film: StandardFilm) -> Pixels:
+    """The pattern of the tissue, as a unit vector that another size or format hardly changes."""
+    small, depth = (
+        cv2.resize(values, (24, 40), interpolation=cv2.INTER_AREA)
+        for values in (film.pixels, skin_distance(film.breast))
+    )
+    detail = (small - blur(small, 1)) * (depth > depth.max() / 4)
+    detail = np.tanh(detail / (np.abs(detail).mean() + 1e-9)).ravel()
+    return np.asarray(detail / (np.linalg.norm(detail) + 1e-9))
