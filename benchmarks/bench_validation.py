@@ -17,11 +17,15 @@ from mammocad.evaluation.synthetic import planted_table
 
 FOLDER = tempfile.TemporaryDirectory()
 N_RESAMPLES = 2000  # as in R's pROC
+ANSWERS = {"label": "max", "score": "mean", "probability": "mean"}
+UNITS = (["patient", "meta_side"], ["patient"])
 
 
 def cohort(n_rows, seed):
     X, y, patients = planted_table(n_rows // 2, 20, shift=0.7, mixed=0.05, seed=seed)
-    return X.round(5).assign(label=y, patient=patients + seed * 10**6)
+    side, site = np.random.default_rng(seed).integers(2, size=(2, len(y)))
+    meta = {"meta_side": np.array(["L", "R"])[side], "meta_site": site}
+    return X.round(5).assign(label=y, patient=patients + seed * 10**6, **meta)
 
 
 @cache
@@ -43,16 +47,15 @@ def measures(truth, score, chance, threshold):
 
 
 def bootstrap_loop(table, threshold):
-    """The same measures, for rows and for patients, on resampled patients."""
-    rows = predict(model(), table)[["label", "score", "probability"]]
-    patients = rows.groupby(table.patient).agg(
-        {"label": "max", "score": "mean", "probability": "mean"}
-    )
-    members = list(rows.groupby(table.patient).indices.values())
-    rng, rows, patients, found = np.random.default_rng(0), rows.to_numpy(), patients.to_numpy(), []
+    """The same measures for rows, breasts, patients and two sites, on resampled patients."""
+    rows = predict(model(), table)[["patient", "meta_side", "meta_site", *ANSWERS]]
+    pooled = [rows.groupby(keys).agg(ANSWERS).reset_index() for keys in UNITS]
+    subsets = [rows, *pooled, *(part for _, part in rows.groupby("meta_site"))]
+    subsets = [(t[list(ANSWERS)].to_numpy(), t.patient.to_numpy() % 10**6) for t in subsets]
+    n, rng, found = rows.patient.nunique(), np.random.default_rng(0), []
     for _ in range(N_RESAMPLES):
-        drawn = rng.integers(len(members), size=len(members))
-        samples = rows[np.concatenate([members[k] for k in drawn])], patients[drawn]
+        copies = np.bincount(rng.integers(n, size=n), minlength=n)
+        samples = (np.repeat(values, copies[patient], axis=0) for values, patient in subsets)
         found.append([value for sample in samples for value in measures(*sample.T, threshold)])
     return np.percentile(found, [2.5, 97.5], axis=0).T
 
@@ -60,10 +63,11 @@ def bootstrap_loop(table, threshold):
 def validate_rows(n_rows, with_peer):
     table, path = cohort(n_rows, 1), Path(FOLDER.name, f"{n_rows}.csv")
     table.to_csv(path, index=False)
-    result, run = validate(model(), table), command("validate", model(), path, "-o", "out")
+    result = validate(model(), table, by="site")
+    run = command("validate", model(), path, "--by", "site", "-o", "out")
     bounds = result.scores[["low", "high"]].to_numpy()
     yield Row(
-        f"`mammocad validate` with its report, {n_rows:,} rows",
+        f"`mammocad validate` with its report, {n_rows:,} rows in 5 subsets",
         run,
         f"{N_RESAMPLES:,} bootstraps of scikit-learn's metrics" * with_peer,
         partial(bootstrap_loop, table, result.threshold) if with_peer else None,
@@ -71,7 +75,10 @@ def validate_rows(n_rows, with_peer):
         once=True,
         warm_up=run,
     )
-    yield Row(f"`validate()` with no report, {n_rows:,} rows", partial(validate, model(), table))
+    yield Row(
+        f"`validate()` with no report, {n_rows:,} rows",
+        partial(validate, model(), table, by="site"),
+    )
 
 
 def froc_rows(n_films):

@@ -79,7 +79,7 @@ def test_the_command_compares_two_detectors_and_names_no_patient(tmp_path):
     assert curve.false_marks.tolist() == [0, 0.25, 0.25, 0.5, 0.5]
     page = (tmp_path / "out/report.html").read_text()
     assert "centre lay inside" in page and "second detector has no mark on 3 of 5" in page
-    assert (tmp_path / "out/froc.pdf").read_bytes().startswith(b"%PDF")
+    assert "</svg>" in (tmp_path / "out/froc.svg").read_text()
     for path in (tmp_path / "out").glob("*.[chjt]*"):
         assert "smith" not in path.read_text().lower()
 

@@ -78,7 +78,6 @@ def test_the_command_writes_a_papers_results_and_no_id(model, tmp_path):
     assert "No patient's id occurred" in (tmp_path / "out/methods.txt").read_text()
     for name in ("roc", "calibration", "subsets"):
         assert ElementTree.parse(tmp_path / f"out/{name}.svg").getroot().tag.endswith("svg")
-        assert (tmp_path / f"out/{name}.pdf").read_bytes().startswith(b"%PDF")
     assert not any(b"mith" in path.read_bytes() for path in (tmp_path / "out").glob("*.[chjt]*"))
 
 
@@ -88,8 +87,9 @@ def test_a_rerun_removes_its_stale_figures_and_spares_the_users_files(tmp_path):
         validate("risk", SCORED, tmp_path)
     (tmp_path / "roc.svg").rename(tmp_path / "mine.svg")
     validate("risk", SCORED, tmp_path)
-    validate("reader", SCORED, tmp_path)
-    assert sorted(path.name for path in tmp_path.glob("*.svg")) == ["mine.svg", "roc.svg"]
+    validate("reader", SCORED, tmp_path, figures="pdf")
+    assert sorted(path.name for path in tmp_path.glob("*.[sp]*")) == ["mine.svg", "roc.pdf"]
+    assert (tmp_path / "roc.pdf").read_bytes().startswith(b"%PDF")
     assert "No threshold was fixed" in (tmp_path / "report.html").read_text()
 
 

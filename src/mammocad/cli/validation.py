@@ -10,6 +10,7 @@ from mammocad.cli.options import Images, OutputFolder, say
 
 commands = typer.Typer()
 
+Figures = Annotated[Literal["svg", "pdf"], typer.Option(help="The format of the figures.")]
 _SCORER = "A model file, or the name of a column of scores in TABLE."
 
 
@@ -57,10 +58,11 @@ def validate(
         bool,
         typer.Option("--assume-new", help="Ids that equal training ids are other people's."),
     ] = False,
+    figures: Figures = "svg",
 ) -> None:
     """Score a model, or a column of scores, on new patients.
 
-    Writes report.html, scores.csv, a methods paragraph, and figures as SVG and PDF.
+    Writes report.html, scores.csv, a methods paragraph, and figures.
     """
     from mammocad.reports.validation_text import verdict
     from mammocad.workflows.validate import validate
@@ -81,6 +83,7 @@ def validate(
         side=side,
         pool=pool,
         assume_new=assume_new,
+        figures=figures,
     )
     _finish(result.notes, result.cautions, verdict(result), output)
 
@@ -131,10 +134,11 @@ def froc(
         typer.Option(help="False marks a film; may be repeated. By default 0.25, 0.5, 1, 2 and 4."),
     ] = None,
     seed: Annotated[int, typer.Option(help="Seeds the resampling of patients.")] = 0,
+    figures: Figures = "svg",
 ) -> None:
     """Score any detector's marks: lesions found against false marks.
 
-    Writes report.html, scores.csv, a methods paragraph, and the curve as CSV, SVG and PDF.
+    Writes report.html, scores.csv, a methods paragraph, and the curve.
     """
     from mammocad.workflows.froc import RATES, froc
 
@@ -153,6 +157,7 @@ def froc(
         false_on=false_on,
         rates=rates or RATES,
         seed=seed,
+        figures=figures,
         **listing(columns, labels),
     )
     _finish(scores.attrs["notes"], scores.attrs["cautions"], scores.attrs["summary"], output)

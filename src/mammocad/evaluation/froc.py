@@ -18,7 +18,7 @@ import pandas as pd
 
 from mammocad.arrays import Floats, Ints
 from mammocad.evaluation.intervals import resamples
-from mammocad.evaluation.measures import wilson
+from mammocad.evaluation.measures import check_choice, wilson
 from mammocad.splits import patient_codes
 
 
@@ -129,9 +129,7 @@ def counted_films(films: pd.DataFrame, false_on: str) -> pd.Series:
     """Whether false marks are counted on each film."""
     normal, lesion = films["label"] == "normal", films["masses"] > 0
     choices = {"all": normal | lesion, "normal": normal, "lesion": lesion}
-    if false_on not in choices:
-        raise ValueError(f"`false_on=` must be one of {', '.join(choices)}, not {false_on!r}.")
-    if not choices[false_on].any():
+    if not choices[check_choice("false_on", false_on, choices)].any():
         raise ValueError("No film is normal. Count false marks on all, with `false_on='all'`.")
     return choices[false_on]
 

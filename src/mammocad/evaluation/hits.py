@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mammocad.arrays import Floats, Ints
+from mammocad.evaluation.measures import check_choice
 from mammocad.features.spots import masses_hit
 from mammocad.imaging.standard import Spacing
 
@@ -48,8 +49,7 @@ def judge_marks(
     [0, -1]
     """
     limit = hit_tolerance(hit, tolerance)
-    if repeats not in ("ignored", "false"):
-        raise ValueError(f"`repeats=` must be 'ignored' or 'false', not {repeats!r}.")
+    check_choice("repeats", repeats, ("ignored", "false"))
     mass = np.full(len(marks), -1)
     for image, rows in marks.groupby("image").indices.items():
         lesions, spacing = truth[str(image)]
@@ -65,8 +65,7 @@ def judge_marks(
 
 def hit_tolerance(hit: str, tolerance: float | None) -> float:
     """The tolerance that a rule will use, once both are known to be possible."""
-    if hit not in HIT_RULES:
-        raise ValueError(f"`hit=` must be one of {', '.join(HIT_RULES)}, not {hit!r}.")
+    check_choice("hit", hit, HIT_RULES)
     if tolerance is None:
         return HIT_RULES[hit][0] or 0.0
     if not 0 < tolerance <= {"centre": 0, "overlap": 1, "distance": 1000}[hit]:

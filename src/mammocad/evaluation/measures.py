@@ -5,7 +5,7 @@ class that a row outranks. So each row has an influence on its split's score, a 
 is the sum over her rows, and the variance is the sum of the squares of those.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -125,6 +125,13 @@ def average(parts: list[Measure]) -> Measure:
 
 def checked_measure(name: str) -> str:
     """``name``, if it is one of ``MEASURES``."""
-    if name not in MEASURES:
-        raise ValueError(f"Unknown measure {name!r}. Give `measure=` one of {', '.join(MEASURES)}.")
-    return name
+    return check_choice("measure", name, MEASURES)
+
+
+def check_choice(parameter: str, value: str, choices: Collection[str]) -> str:
+    """``value``, if it is one of ``choices``."""
+    if value not in choices:
+        raise ValueError(
+            f"Unknown {parameter} {value!r}. `{parameter}=` takes {', '.join(choices)}."
+        )
+    return value

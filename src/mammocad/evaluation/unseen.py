@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import bdtrc
+from scipy.special import bdtrc, betaincinv
 
 from mammocad.datasets.table.columns import listed
 from mammocad.datasets.vocabulary import PATIENT
@@ -53,8 +53,10 @@ def training_record(
         if alike < _DISTINCTIVE:
             break
     rows = _row_prints(cells, salt)
-    # Related features make that likelier, unless rows are so distinctive that twins are copies.
-    chance = max(min(alike, 1), rows.duplicated(keep=False).mean() * (alike > _DISTINCTIVE))
+    # Features are related, so the training rows' own twins are the better guide, if there are any.
+    twins = rows.duplicated(keep=False).sum() * (alike > _DISTINCTIVE)
+    at_most = betaincinv(twins + 1, len(X) - twins + 1, 0.99)
+    chance = at_most if twins else min(alike, at_most)
     record: dict[str, Any] = {
         "salt": salt,
         "ids": {kind: sorted(_prints(values, salt)) for kind, values in (ids or {}).items()},

@@ -55,11 +55,11 @@ def plot_subsets(result: Validation, ax: Axes | None = None) -> Axes:
     return plot_intervals(table, "AUC, 95% interval", ax=ax)
 
 
-def save_figure(figure: Figure, stem: Path) -> None:
-    """Write a figure as SVG and as PDF. With no date in them, a rerun gives the same files."""
+def save_figure(figure: Figure, path: Path) -> None:
+    """Write a figure that was drawn before as SVG or PDF. A rerun gives the same file."""
+    figure.set_layout_engine("none")
     with matplotlib.rc_context({"svg.hashsalt": "mammocad", "pdf.fonttype": 42}):
-        figure.savefig(f"{stem}.svg", metadata={"Date": None})
-        figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+        figure.savefig(path, metadata={"Date" if path.suffix == ".svg" else "CreationDate": None})
 
 
 def _unit_square(ax: Axes, across: str, up: str) -> Axes:

@@ -107,9 +107,9 @@ def write_report(
     films: pd.DataFrame,
     rules: Rules,
     cautions: list[str],
-    folder: Path,
+    figure_path: Path,
 ) -> None:
-    """Write the page, its methods paragraph, its table and its figure."""
+    """Write the figure and, beside it, the page, its methods paragraph and its table."""
     with plt.ioff(), plt.style.context("default"):
         ax = plot_froc(curves)
     read = scores.assign(rate=_rates(scores).astype(float)).dropna(subset="rate")
@@ -117,7 +117,6 @@ def write_report(
     ax.set_ylabel(f"Share of {rules.find} found")
     figure = ax.get_figure(root=True)
     plt.close(figure)
-    save_figure(figure, folder / "froc")
     methods = methods_paragraph(scores, films, rules)
     table = _table(scores.set_index("measure"), list(curves))
     parts = [
@@ -134,6 +133,8 @@ def write_report(
         markdown_html("## Methods"),
         html(methods),
     ]
+    save_figure(figure, figure_path)
+    folder = figure_path.parent
     (folder / "report.html").write_text(page("\n".join(parts)), encoding="utf-8")
     (folder / "methods.txt").write_text(methods + "\n", encoding="utf-8")
     save_result(table, "table", folder)

@@ -17,6 +17,7 @@ from mammocad.datasets.table.rows import Table
 from mammocad.datasets.vocabulary import id_keys
 from mammocad.evaluation.froc import detection_scores, froc_curve
 from mammocad.evaluation.hits import hit_tolerance, judge_marks
+from mammocad.evaluation.measures import check_choice
 from mammocad.imaging.standard import Spacing
 from mammocad.io.output import output_folder
 from mammocad.io.results import save_result
@@ -51,6 +52,7 @@ def froc(
     false_on: str = "all",
     rates: Sequence[float] = RATES,
     seed: int = 0,
+    figures: str = "svg",
 ) -> pd.DataFrame:
     """Score a detector's marks: lesions found against false marks, with intervals by patient.
 
@@ -79,6 +81,8 @@ def froc(
         The false marks a film at which the sensitivity is read.
     seed : int
         Seeds the resampling of patients.
+    figures : "svg" or "pdf"
+        The format of the figures' files.
 
     Returns
     -------
@@ -97,8 +101,8 @@ def froc(
     1   sensitivity_at_0.5    1.0
     2             auc_mass    0.0
     """
-    if find not in _KINDS:
-        raise ValueError(f"`find=` must be one of {', '.join(_KINDS)}, not {find!r}.")
+    check_choice("find", find, _KINDS)
+    check_choice("figures", figures, ("svg", "pdf"))
     rules = Rules(find, hit, hit_tolerance(hit, tolerance), repeats, false_on, seed)
     batch = read_films(truth, images, spacing, patient_pattern, columns=columns, labels=labels)
     films, lesions = _truth(batch.films, _KINDS[find])
@@ -113,7 +117,9 @@ def froc(
         if folder is not None:
             names = ["Detector"] if against is None else ["First detector", "Second detector"]
             curves = {n: froc_curve(t, films, false_on) for n, t in zip(names, found, strict=True)}
-            froc_text.write_report(scores, curves, films, rules, cautions, folder)
+            froc_text.write_report(
+                scores, curves, films, rules, cautions, folder / f"froc.{figures}"
+            )
             save_result(scores, "scores", folder, rules=rules._asdict())
             save_result(pd.concat(curves, names=["detector"]).droplevel(1), "curve", folder)
     # The manifest's notes may name images, and so patients: they are in no file.

@@ -9,6 +9,7 @@ import numpy as np
 
 from mammocad.datasets.table.rows import Table, load_table, naming
 from mammocad.evaluation.cohort import Validation, cohort_subsets, score_subsets
+from mammocad.evaluation.measures import check_choice
 from mammocad.evaluation.scorers import find_scorer, scored_rows
 from mammocad.io.output import output_folder
 from mammocad.io.results import save_result, table_hash
@@ -37,6 +38,7 @@ def validate(
     side: str | None = None,
     pool: str = "mean",
     assume_new: bool = False,
+    figures: str = "svg",
 ) -> Validation:
     """Score a model on new patients, with 95% intervals that take the patient as the unit.
 
@@ -70,6 +72,8 @@ def validate(
     assume_new : bool
         State that ids which also occur in the training data belong to other people, as when two
         cohorts both count from 1. The report says so, and copied rows are still refused.
+    figures : "svg" or "pdf"
+        The format of the figures' files.
 
     Returns
     -------
@@ -88,7 +92,9 @@ def validate(
     >>> result.summary().loc["auc"].to_dict()
     {'rows': '0.85 (0.78 to 0.91)', 'patients': '0.91 (0.82 to 0.95)'}
     """
-    asked = _checked(table, output, pool, sensitivity, specificity, threshold)
+    check_choice("pool", pool, ("mean", "max"))
+    check_choice("figures", figures, ("svg", "pdf"))
+    asked = _checked(table, output, sensitivity, specificity, threshold)
     inputs = [path for path in (model, table, against, training) if isinstance(path, str | Path)]
     saving = nullcontext() if output is None else output_folder(output, "validate", OUTPUTS, inputs)
     with saving as folder:
@@ -124,19 +130,17 @@ def validate(
         result = Validation(scores, subsets, threshold, record, rows.notes, rows.cautions)
         result.cautions += validation_text.cautions(result)
         if folder is not None:
-            _write(result, folder)
+            _write(result, folder, figures)
     return result
 
 
-def _checked(table: Any, output: Any, pool: str, *targets: float | None) -> dict[str, float]:
+def _checked(table: Any, output: Any, *targets: float | None) -> dict[str, float]:
     """The one setting for the threshold, if any, once all settings are known to be possible."""
     if not isinstance(table, Table) or not isinstance(output, str | Path | None):
         raise ValueError(
             "validate takes one table that holds the features, labels and patients, as in "
             "validate(model, X.assign(label=y, patient=groups))."
         )
-    if pool not in ("mean", "max"):
-        raise ValueError(f"`pool=` must be 'mean' or 'max', not {pool!r}.")
     given = zip(("sensitivity", "specificity", "threshold"), targets, strict=True)
     asked = {name: value for name, value in given if value is not None}
     if len(asked) > 1:
@@ -148,14 +152,14 @@ def _checked(table: Any, output: Any, pool: str, *targets: float | None) -> dict
     return asked
 
 
-def _write(result: Validation, folder: Path) -> None:
+def _write(result: Validation, folder: Path, kind: str) -> None:
     from mammocad.plots.validation import save_figure  # matplotlib is slow to import
     from mammocad.reports.inline import report_page
 
     page, made = report_page("13_validation", {"result": result}, "Validation report")
     (folder / "report.html").write_text(page, encoding="utf-8")
     for name, figure in made["figures"].items():
-        save_figure(figure, folder / name)
+        save_figure(figure, folder / f"{name}.{kind}")
     methods = [validation_text.methods_paragraph(result), "", *validation_text.references(result)]
     (folder / "methods.txt").write_text("\n".join([*methods, ""]), encoding="utf-8")
     save_result(result.scores, "scores", folder, **result.record)
