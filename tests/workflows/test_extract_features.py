@@ -163,6 +163,18 @@ def test_an_inverted_film_is_turned_round(tmp_path, feature_set):
     assert table.attrs["record"]["settings"]["corrections"] == ["inverted"]
 
 
+def test_the_findings_set_compares_a_film_with_the_other_breast(tmp_path):
+    for name, masses in {"a": 1, "b": 0}.items():
+        Image.fromarray(breast_phantom(3, masses=masses).image).save(tmp_path / f"{name}.png")
+    rows = {"image": ["a", "b", "a"], "patient": "P1", "side": ["L", "R", "L"], "view": "MLO"}
+    table = extract_features(pd.DataFrame(rows), "findings", images=tmp_path, spacing=0.2)
+    excess = table["mass_best"][0] - table["mass_best"][1]
+    assert excess > 0
+    np.testing.assert_allclose(table["pair_mass"], [excess, -excess, excess])
+    lone = extract_features(tmp_path / "a.png", "findings", spacing=0.2)
+    assert lone["mass_best"][0] == table["mass_best"][0] and lone["pair_mass"].isna().all()
+
+
 def test_a_whole_film_set_refuses_what_is_no_breast(study):
     with pytest.raises(ValueError, match="None of the rows"):
         extract_features(study, "film")

@@ -15,7 +15,8 @@ from mammocad.datasets.manifest import PATH_COLUMNS, ROI_COLUMNS, Source
 from mammocad.datasets.patients import settle_unknown_patients
 from mammocad.features.sets import SETS, FeatureSet, measure_rows, own_set
 from mammocad.io.images import settle_window
-from mammocad.io.output import check_output
+from mammocad.io.locations import bundled
+from mammocad.io.output import check_output, file_hash
 from mammocad.io.results import save_table
 from mammocad.io.tables import KEY_COLUMNS, feature_columns
 
@@ -87,11 +88,9 @@ def extract_features(
     (0.0, 100.0)
     """
     is_own = callable(feature_set)
-    if not is_own and feature_set not in SETS:
-        raise ValueError(f"`feature_set=` must be one of {list(SETS)}, not {feature_set!r}.")
     if not 2 <= levels <= 4096:
         raise ValueError(f"`levels=` must be from 2 to 4096, not {levels}.")
-    chosen = own_set(feature_set) if callable(feature_set) else SETS[feature_set]
+    chosen = own_set(feature_set) if callable(feature_set) else _named_set(feature_set)
     listing = {"columns": columns, "labels": labels, "rows": "films" if chosen.whole else "rois"}
     batch = read_films(source, images, spacing, patient_pattern, **listing)
     if output is not None:
@@ -100,11 +99,16 @@ def extract_features(
 
     windowed = settle_window({f.image: f.header for f in batch.films}, window, batch.notes)
     options: dict[str, Any] = {"levels": levels} if feature_set == "haralick" else {}
-    how = {"bits": bits, "window": windowed, "doubt": window is not False, **chosen.reading}
+    how: dict[str, Any] = {
+        "bits": bits,
+        "window": windowed,
+        "doubt": window is not False,
+        **chosen.reading,
+    }
     how |= {"jobs": (jobs or 1) if is_own else jobs, "scheduler": scheduler}
-    how |= {"cache": None if is_own else (feature_set, options)}
+    how |= {"cache": None if is_own else (feature_set, options, _weights())}
     how |= {"progress": "Measuring" if progress else None}
-    work = partial(measure_rows, chosen=chosen, bits=bits, **options)
+    work = partial(measure_rows, chosen=chosen, bits=how["bits"], **options)
     features, read = _gather(map_films(work, batch, by_row=True, **how), chosen)
 
     table = _identifying_columns(batch.manifest).join(features, how="right").reset_index(drop=True)
@@ -117,6 +121,24 @@ def extract_features(
         save_table(table, output, settings=settings)
     table.attrs["record"] = {"settings": settings}  # as `read_table` would give it
     return table
+
+
+def _named_set(name: str) -> FeatureSet:
+    """One of ``SETS``, or one of the sets that need a trained model."""
+    # These set their own grey scale, so an undeclared bit depth cannot mislead them.
+    reading = {"coarsest_mm": 0.2, "bits": 16}
+    if name == "findings":
+        from mammocad.models.detector.findings import compare_findings, film_findings
+
+        return FeatureSet(film_findings, whole=True, reading=reading, finish=compare_findings)
+    if name not in SETS:
+        names = [*SETS, "findings"]
+        raise ValueError(f"`feature_set=` must be one of {names}, not {name!r}.")
+    return SETS[name]
+
+
+def _weights() -> list[str]:
+    return [file_hash(path) for path in sorted(bundled("data").glob("*/*.npz"))]
 
 
 def _settle_rois(batch: Batch, whole: bool, needed: bool) -> None:
