@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mammocad.cli.options import Jobs, OutputFile, OutputFolder, Scheduler, as_flags, say
+from mammocad.cli.options import Jobs, OutputFile, OutputFolder, Scheduler, announce, as_flags, say
 
 commands = typer.Typer()
 
@@ -112,5 +112,5 @@ def predict(
         say(f"Note: {note}")
     scored = predictions.attrs["positive"]
     scored = "the predicted class" if scored is None else f"class {scored!r}"
-    typer.echo(f"Wrote {len(predictions):,} rows: {output}. The score is for {scored}.")
-    typer.echo("For research, not for diagnosis.")
+    announce(f"Wrote {len(predictions):,} rows: {output}. The score is for {scored}.", output)
+    announce("For research, not for diagnosis.", output)

@@ -103,7 +103,7 @@ def missing_cells(data: StudyData) -> list[str]:
 def differences(result: Evaluation, against: str) -> pd.DataFrame:
     """Each method's balanced accuracy minus that of one, for reading."""
     tests = compare(result, against=against)
-    gap = map("{:+.2f} ({:+.2f} to {:+.2f})".format, tests.difference, tests.low, tests.high)
+    gap = map("{:+z.2f} ({:+z.2f} to {:+z.2f})".format, tests.difference, tests.low, tests.high)
     columns = {"method": tests["first"], "difference": list(gap)}
     return pd.DataFrame(columns | {"corrected_p": tests.p_corrected_holm.map(_p_value)})
 
@@ -112,9 +112,10 @@ def _p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def score_table(result: Evaluation, kept: str) -> pd.DataFrame:
-    """The scores for reading, with the kept method marked."""
-    return result.summary().rename(index={kept: f"★ {kept}"})
+def score_tables(result: Evaluation, kept: str) -> list[pd.DataFrame]:
+    """The scores, with the kept method marked. There are two tables, so that each fits a phone."""
+    table = result.summary().rename(index={kept: f"★ {kept}"})
+    return [table[["balanced_accuracy", "auc"]], table[["sensitivity", "specificity"]]]
 
 
 def headline(plan: Plan, result: Evaluation, kept: str) -> pd.DataFrame:
