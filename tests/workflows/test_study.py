@@ -268,7 +268,7 @@ def test_categories_are_learnt_from_training_rows_only():
     data = prepare_table(table, "finding")
     fitted = plan_study(data).fit("Logistic regression", data, np.arange(40))
     assert [name for name in fitted[0].get_feature_names_out() if "margin" in name] == [
-        "margin_smooth",
-        "margin_spiky",
+        "margin_smooth?",
+        "margin_spiky?",
     ]
     assert len(fitted.predict(data.X)) == 48

@@ -7,7 +7,7 @@ from inspect import isclass
 from typing import Any
 
 from sklearn.base import is_classifier
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -144,8 +144,14 @@ def for_table(model: Any, categories: list[str]) -> Pipeline:
         one_hot = OneHotEncoder(
             min_frequency=RARE, handle_unknown="infrequent_if_exist", sparse_output=False
         )
-        options = {"remainder": "passthrough", "verbose_feature_names_out": False}
-        encode = ColumnTransformer([("categories", one_hot, categories)], **options)
+        # "margin_spiky?" cannot be taken for a column of the table's own.
+        columns = [
+            ("?", one_hot, categories),
+            ("", "passthrough", make_column_selector(dtype_include="number")),
+        ]
+        encode = ColumnTransformer(
+            columns, verbose_feature_names_out="{feature_name}{transformer_name}"
+        )
         steps.insert(0, ("encode text", encode.set_output(transform="pandas")))
     return Pipeline(steps)
 
