@@ -211,7 +211,7 @@ def test_the_headline_is_stored_and_no_better_than_the_best_score(run):
 
 def test_a_subsample_and_a_prefilter_happen_inside_the_folds_and_are_stated(monkeypatch):
     monkeypatch.setattr(planning, "SEARCH_ROWS", 100)
-    monkeypatch.setattr(planning, "SAMPLED_COLUMNS", 2)
+    monkeypatch.setattr(planning, "SAMPLED_SEARCH", (2, 3))
     data = prepare_table(patients_table(240), "finding")
     plan = plan_study(data, folds=2, repeats=1)
     fusion = {"fusion": plan.methods["SFS-SVM fusion"]}
@@ -223,6 +223,7 @@ def test_a_subsample_and_a_prefilter_happen_inside_the_folds_and_are_stated(monk
     paragraph = report.methods_paragraph(data, plan, result)
     assert "subsample of patients (about 100 rows)" in paragraph
     assert "kept at most the 2 features" in paragraph
+    assert "3-fold inner" in paragraph
 
 
 def test_noise_is_not_called_a_finding():

@@ -1,5 +1,6 @@
 """Commands for a table of features: study and predict."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,7 @@ commands = typer.Typer()
 Table = Annotated[
     Path,
     typer.Argument(
-        metavar="TABLE", help="CSV, TSV, xlsx, Parquet or LibOPF.", exists=True, dir_okay=False
+        metavar="TABLE", help="CSV, TSV, Excel, Parquet or LibOPF.", exists=True, dir_okay=False
     ),
 ]
 
@@ -66,26 +67,30 @@ def study(
 
     Writes report.html, scores.csv and model.skops.
     """
-    from mammocad.workflows.study import study
+    from mammocad.jobs import helpers_importing
 
-    scores = study(
-        table,
-        label=label,
-        group=group,
-        output=output,
-        positive=positive,
-        exclude=exclude or (),
-        include=include or (),
-        estimators=estimator or (),
-        method=method,
-        images=images,
-        folds=folds,
-        repeats=repeats,
-        seed=seed,
-        jobs=jobs,
-        scheduler=scheduler,
-        echo=lambda line: typer.echo(as_flags(line)),
-    )
+    is_shared = jobs is None and scheduler is None
+    with helpers_importing("mammocad.evaluation.plan") if is_shared else nullcontext():
+        from mammocad.workflows.study import study
+
+        scores = study(
+            table,
+            label=label,
+            group=group,
+            output=output,
+            positive=positive,
+            exclude=exclude or (),
+            include=include or (),
+            estimators=estimator or (),
+            method=method,
+            images=images,
+            folds=folds,
+            repeats=repeats,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            echo=lambda line: typer.echo(as_flags(line)),
+        )
     typer.echo(as_flags("\n".join(["", *scores.attrs["summary"]])))
     typer.echo(f"Report: {output / 'report.html'}")
     if images is not None:
@@ -96,7 +101,7 @@ def study(
 def predict(
     model: Annotated[
         Path,
-        typer.Argument(metavar="MODEL", help="A study's model.skops.", exists=True, dir_okay=False),
+        typer.Argument(metavar="MODEL", help="A model file, *.skops.", exists=True, dir_okay=False),
     ],
     table: Table,
     output: OutputFile,

@@ -25,9 +25,10 @@ from mammocad.models.forest import BinnedForestClassifier
 from mammocad.models.svm import KernelSVC
 from mammocad.splits import patient_codes
 
-SEARCH_ROWS, SEARCH_COLUMNS = 300, 100
-# Where the search sees only a sample of the rows, all of them pick a shorter list of columns.
-SAMPLED_COLUMNS = 20
+# Forward selection takes a small training part whole. Of a larger one it searches a sample, among
+# the few columns that look strongest on all of its rows.
+SEARCH_ROWS = 300
+WHOLE_SEARCH, SAMPLED_SEARCH = (100, 10), (20, 5)  # columns, inner folds
 MAX_SPLITS = 1000
 _REPEATS_UP_TO = {250: 5, 1000: 3, 5000: 2}  # rows: repeats
 _FEWEST_TO_TRAIN = 4  # patients of a class: 5 neighbours must be left in every inner fold
@@ -87,12 +88,10 @@ def plan_study(
         )
     if not 0 <= seed < 2**32:
         raise ValueError(f"`seed=` must be from 0 to {2**32 - 1}, not {seed}.")
-    inner_folds = min(10, _fewest_in_training(data, folds, repeats, seed))
-    is_sampled = len(data.X) * (folds - 1) / folds > SEARCH_ROWS
-    search = {
-        "max_rows": SEARCH_ROWS,
-        "max_columns": SAMPLED_COLUMNS if is_sampled else SEARCH_COLUMNS,
-    }
+    is_large = len(data.X) * (folds - 1) / folds > SEARCH_ROWS
+    columns, inner_folds = SAMPLED_SEARCH if is_large else WHOLE_SEARCH
+    inner_folds = min(inner_folds, _fewest_in_training(data, folds, repeats, seed))
+    search = {"max_rows": SEARCH_ROWS, "max_columns": columns}
     methods = {
         **study1_methods(random_state=seed),
         **study2_methods(seed, cv=inner_folds, subset_cv=min(5, inner_folds), **search),

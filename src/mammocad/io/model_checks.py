@@ -90,7 +90,7 @@ TRUSTED = (
 
 def check_contents(model: Any) -> None:
     """Raise ``ValueError`` if the arrays of some part do not fit together."""
-    for part in parts(model):
+    for part in reversed(list(parts(model))):  # inner parts first: a check may use them
         kind = type(part).__name__
         if kind in _CHECKS and not _CHECKS[kind](part):
             raise ValueError(f"the arrays of its {kind} do not fit together.")

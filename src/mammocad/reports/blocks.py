@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from html import escape
 
+import numpy as np
 import pandas as pd
 
 _TITLES = {"auc": "AUC", "n_features": "Features kept"}
@@ -46,15 +47,6 @@ def _text(text: str) -> str:
 def _table(table: pd.DataFrame) -> str:
     table = table.reset_index(drop=not any(table.index.names))
     titles = [_TITLES.get(name, name.replace("_", " ").capitalize()) for name in table]
-    head = "".join(f'<th style="text-align: left">{escape(title)}</th>' for title in titles)
-    cell = '<td style="text-align: left; overflow-wrap: break-word">{}</td>'.format
-    rows = (
-        "".join(cell(escape(_cell(value))) for value in row)
-        for row in table.itertuples(index=False)
-    )
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-
-
-def _cell(value: object) -> str:
-    return "–" if pd.isna(value) else f"{value:.2f}" if isinstance(value, float) else str(value)
+    table = table.set_axis(titles, axis=1).fillna(np.nan)
+    markup = table.to_html(index=False, na_rep="–", float_format="{:.2f}".format, justify="left")
+    return markup.replace(' border="1" class="dataframe"', "", 1)
