@@ -223,3 +223,11 @@ def test_a_model_is_never_applied_unawares_to_other_features(model, then, now, r
         assert [note in text for text in predict(model, table).attrs["notes"]] == [True] * bool(
             note
         )
+
+
+def test_a_studys_file_of_format_2_gives_the_answers_that_it_gave():
+    """It stands for users' files: change the loader to suit it, and never write it anew."""
+    rows = read_table(STORED / "format2_forest_answers.csv")
+    answers = predict(STORED / "format2_forest.skops", rows[["size", "gaps", "margin"]])
+    assert answers.prediction.tolist() == rows.prediction.tolist()
+    np.testing.assert_allclose(answers[["score", "probability"]], rows[["score", "probability"]])

@@ -11,7 +11,6 @@ from sklearn.linear_model import LogisticRegression
 from mammocad.arrays import Floats
 from mammocad.evaluation.held_out import Evaluation
 from mammocad.evaluation.inspection import class_scores
-from mammocad.selection.classifier import RankFusionClassifier
 
 _SUREST = 0.995  # a forest of 100 trees says 0 or 1 where it means "less than 1 in 100"
 
@@ -23,7 +22,7 @@ def held_out_scores(result: Evaluation, method: str, model: Any, X: Any, y: Any)
     """
     rows = result.predictions[result.predictions.method == method]
     scores = rows.filter(regex="^score").to_numpy()
-    if isinstance(model[-1], RankFusionClassifier):
+    if hasattr(model[-1], "classifier_name_"):  # SFS-SVM fusion
         chosen = result.selections[result.selections.method == method].groupby("split").feature
         folds = zip(result.folds, chosen, strict=True)
         scores = np.vstack([_rescored(model, X, y, fold, names) for fold, (_, names) in folds])

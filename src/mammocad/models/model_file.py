@@ -25,7 +25,6 @@ from mammocad.io.model_archive import FORMAT_VERSION, read_estimator, read_heade
 from mammocad.io.model_checks import parts
 from mammocad.io.output import check_output, whole_file
 from mammocad.io.results import versions
-from mammocad.models.forest import with_stored_forest
 from mammocad.models.training_range import far_outside, implied_ranges, training_ranges
 
 
@@ -245,6 +244,8 @@ def _feature_names(estimator: Any, given: Any) -> list[str]:
 
 def _storable(model: Any) -> Any:
     """A copy that predicts the same, without the parts that served only to fit it or to search."""
+    from mammocad.models.forest import with_stored_forest  # loads numba, which few models need
+
     model = deepcopy(model)
     for part in parts(model):
         if isinstance(part, KNeighborsClassifier):
