@@ -1,5 +1,6 @@
 import json
 import zipfile
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,9 +17,13 @@ from typer.testing import CliRunner
 
 from mammocad import load_model, predict, study, validate
 from mammocad.cli import app
+from mammocad.datasets.stored import stored_table
 from mammocad.evaluation import compare_auc, outer_splits
+from mammocad.evaluation.methods import baseline_methods
 from mammocad.evaluation.synthetic import planted_table
 from mammocad.io.pseudonyms import pseudonym
+from mammocad.io.results import load_result
+from mammocad.io.tables import feature_columns
 
 FEATURES = ["noise_0", "planted_0", "planted_1"]
 
@@ -154,9 +159,9 @@ def test_the_comparison_is_paired_on_the_rows_that_have_both_scores():
 def test_a_classifiers_threshold_comes_from_folds_of_its_training_table():
     forest = RandomForestClassifier(10, random_state=0).fit(OLD[FEATURES], OLD.label)
     result = validate(forest, NEW, training=OLD, specificity=0.8)
-    folds = outer_splits(OLD.label, OLD.patient, n_repeats=1)
-    held_out = cross_val_predict(forest, OLD[FEATURES], OLD.label, cv=folds, method="predict_proba")
-    normal = held_out[OLD.label == "normal", 0]
+    folds = outer_splits(OLD.label, OLD.patient, n_repeats=2)
+    scored = partial(cross_val_predict, forest, OLD[FEATURES], OLD.label, method="predict_proba")
+    normal = np.r_[scored(cv=folds[:5]), scored(cv=folds[5:])][np.tile(OLD.label == "normal", 2), 0]
     assert (normal < result.threshold).mean() >= 0.8 > (normal < result.threshold - 0.01).mean()
     flipped = NEW.assign(label=NEW.label[::-1].to_numpy())
     assert validate(forest, flipped, training=OLD, specificity=0.8).threshold == result.threshold
@@ -215,6 +220,14 @@ def test_a_model_of_format_1_is_validated_with_a_caution(name):
         validate(path, old, training=old, **options)
 
 
+def test_the_stored_result_is_that_of_the_stored_descriptors():
+    old, new = stored_table("cbis_mass"), stored_table("cbis_test_mass")
+    model = baseline_methods()["Logistic regression"].fit(old[feature_columns(old)], old.label)
+    found, stored = validate(model, new, training=old).scores, load_result("validation_scores")
+    both = found.merge(stored, on=["subset", "measure"]).query("measure in ['auc', 'sensitivity']")
+    assert len(both) == 6 and both.value_x.tolist() == pytest.approx(both.value_y, abs=0.002)
+
+
 def test_doubtful_scores_are_pointed_out():
     assert "clearly below 0.5" in " ".join(validate("risk", SCORED, positive="normal").cautions)
     assert "not a probability" in " ".join(validate(FITTED, NEW, threshold=0.5).cautions)
@@ -234,6 +247,7 @@ def test_doubtful_scores_are_pointed_out():
         ({"table": SCORED[TRUTH]}, "two classes"),
         ({"table": SCORED.to_numpy()}, "one table that holds"),
         ({"output": TRUTH}, "one table that holds"),
+        ({"table": SCORED.assign(label=[*NEW.label[:-1], "cnacer"])}, "'cnacer'.*against the rest"),
         ({"by": "patient"}, "identifies patients"),
         ({"by": "label"}, "is the label"),
         ({"by": "sight"}, "no column 'sight'"),

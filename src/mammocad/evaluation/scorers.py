@@ -59,7 +59,7 @@ class Scorer:
         elif with_scores and "positive" not in self.record:
             estimator, y = self.saved.estimator, old.y
             try:
-                options: dict[str, Any] = {"n_repeats": 1, "positive": old.positive}
+                options: dict[str, Any] = {"n_repeats": 2, "positive": old.positive}
                 result = evaluate(
                     {"": estimator}, estimator_input(estimator, X), y, old.groups, **options
                 )
@@ -171,6 +171,14 @@ def scored_rows(
         _match_classes(saved, rows)
     if len({str(saved.positive).casefold() for saved in models}) > 1 and positive is None:
         raise ValueError("the two models score different classes.")
+    if len(classes := sorted(rows.y.unique().tolist())) > 2:
+        if rows.positive is None:
+            raise ValueError(
+                f"column {rows.label!r} holds {listed(classes)}, and a validation sets one class "
+                "against the rest. Correct the labels, or give `positive=` that class."
+            )
+        classes.remove(rows.positive)
+        rows.notes.append(f"The classes {listed(classes, 20)} all count as negative.")
     if not rows.settled and not models:
         rows.cautions.append(
             f"The score was taken to rise with class {rows.positive!r}; `positive=` names another."
