@@ -1,4 +1,4 @@
-"""Commands that score on new patients: validate and froc."""
+"""Commands that score on new patients: validate and froc. Options keep their Python names."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,6 +16,7 @@ _SCORER = "A model file, or the name of a column of scores in TABLE."
 
 @commands.command()
 def validate(
+    context: typer.Context,
     model: Annotated[str, typer.Argument(metavar="MODEL", help=_SCORER)],
     table: Annotated[
         Path, typer.Argument(metavar="TABLE", help="New patients.", exists=True, dir_okay=False)
@@ -67,29 +68,13 @@ def validate(
     from mammocad.reports.validation_text import verdict
     from mammocad.workflows.validate import validate
 
-    result = validate(
-        model,
-        table,
-        output,
-        label=label,
-        group=group,
-        positive=positive,
-        by=by or (),
-        against=against,
-        sensitivity=sensitivity,
-        specificity=specificity,
-        threshold=threshold,
-        training=training,
-        side=side,
-        pool=pool,
-        assume_new=assume_new,
-        figures=figures,
-    )
+    result = validate(**context.params | {"by": by or ()})
     _finish(result.notes, result.cautions, verdict(result), output)
 
 
 @commands.command()
 def froc(
+    context: typer.Context,
     marks: Annotated[
         Path,
         typer.Argument(
@@ -142,24 +127,7 @@ def froc(
     """
     from mammocad.workflows.froc import RATES, froc
 
-    scores = froc(
-        marks,
-        truth,
-        output,
-        against=against,
-        images=images,
-        spacing=spacing,
-        patient_pattern=patient_pattern,
-        find=find,
-        hit=hit,
-        tolerance=tolerance,
-        repeats=repeats,
-        false_on=false_on,
-        rates=rates or RATES,
-        seed=seed,
-        figures=figures,
-        **listing(columns, labels),
-    )
+    scores = froc(**context.params | {"rates": rates or RATES} | listing(columns, labels))
     _finish(scores.attrs["notes"], scores.attrs["cautions"], scores.attrs["summary"], output)
 
 
