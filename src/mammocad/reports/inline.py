@@ -61,7 +61,7 @@ def _run(source: str, variables: dict[str, Any], alts: Iterator[str]) -> str:
     last = code.body.pop() if code.body and isinstance(code.body[-1], ast.Expr) else None
     try:
         exec(compile(code, "<cell>", "exec"), variables)
-        value = eval(ast.unparse(last), variables) if last else None
+        value: Any = eval(ast.unparse(last), variables) if last else None
     finally:
         figures = [plt.figure(number) for number in plt.get_fignums() if number not in others]
         for figure in figures:

@@ -22,7 +22,7 @@ def _best_cut(
     """
     low, high, whole = BINS, 0, totals.sum()
     for row in rows:
-        code = np.int64(codes[row])
+        code = int(codes[row])
         counts[code, labels[row]] += weights[row]
         counts[code, -1] += weights[row]
         low, high = min(low, code), max(high, code)
