@@ -68,7 +68,8 @@ def validate(
     from mammocad.reports.validation_text import verdict
     from mammocad.workflows.validate import validate
 
-    result = validate(**context.params | {"by": by or ()})
+    context.params.update(by=by or ())
+    result = validate(**context.params)
     _finish(result.notes, result.cautions, verdict(result), output)
 
 
@@ -127,7 +128,8 @@ def froc(
     """
     from mammocad.workflows.froc import RATES, froc
 
-    scores = froc(**context.params | {"rates": rates or RATES} | listing(columns, labels))
+    context.params.update(listing(columns, labels), rates=sorted(rates or RATES))
+    scores = froc(**context.params)
     _finish(scores.attrs["notes"], scores.attrs["cautions"], scores.attrs["summary"], output)
 
 

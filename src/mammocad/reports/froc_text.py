@@ -1,10 +1,11 @@
 """The words, table and page of a FROC report."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from matplotlib.figure import Figure
 
 from mammocad.evaluation.cohort import estimate
 from mammocad.evaluation.froc import counted_films
@@ -114,8 +115,9 @@ def write_report(
         ax = plot_froc(curves)
     read = scores.assign(rate=_rates(scores).astype(float)).dropna(subset="rate")
     ax.vlines(read["rate"], read["low"], read["high"], color=ax.lines[0].get_color(), linewidth=1)
+    ax.set_xlim(right=max(ax.get_xlim()[1], 1.25 * read["rate"].max()))
     ax.set_ylabel(f"Share of {rules.find} found")
-    figure = ax.get_figure(root=True)
+    figure = cast(Figure, ax.figure)
     plt.close(figure)
     methods = methods_paragraph(scores, films, rules)
     table = _table(scores.set_index("measure"), list(curves))

@@ -26,10 +26,8 @@ from mammocad.reports import froc_text
 from mammocad.reports.froc_text import Rules
 
 RATES = (0.25, 0.5, 1, 2, 4)
-OUTPUTS = ("report.html", "methods.txt", "froc.svg", "froc.pdf")
-OUTPUTS += tuple(
-    f"{name}.{kind}" for name in ("scores", "table", "curve") for kind in ("csv", "json")
-)
+OUTPUTS = ["report.html", "methods.txt", "froc.svg", "froc.pdf"]
+OUTPUTS += (f"{name}.{kind}" for name in ("scores", "table", "curve") for kind in ("csv", "json"))
 _KINDS = {"masses": "mass", "calcifications": "calcification"}
 _SCORE_NAMES = ("score", "confidence", "conf", "probability", "prob")
 
@@ -130,7 +128,7 @@ def froc(
 
 def _truth(
     films: list[Film], kind: str
-) -> tuple[pd.DataFrame, dict[str, tuple[pd.DataFrame, Spacing | None]]]:
+) -> tuple[pd.DataFrame, Mapping[str, tuple[pd.DataFrame, Spacing | None]]]:
     rows, lesions = [], {}
     for film in films:
         try:
