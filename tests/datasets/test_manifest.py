@@ -66,6 +66,9 @@ def test_corners_come_back_from_centres_and_sizes(boxes):
         ("min_row,min_col,max_row,max_col", "20,10,50,30", "min_row"),
         ("where", '"[10, 20, 30, 50]"', "where"),
         ("shape", '"{""name"":""rect"",""x"":10}"', "shape"),
+        ("bbox_0,bbox_1,bbox_2,bbox_3", "10,20,30,50", "bbox_0"),
+        ("xmin,xmax", "10,30", "xmin"),
+        ("ROI", "shape", "ROI"),
         ("lesion_seg", "a_seg.png", "lesion_seg"),
         ("x,y,width,height", "0.5,0.4,0.1,0.2", "fractions"),
         ("xmin,ymin,xmax,ymax", "10,20,5,30", "larger xmax"),
@@ -76,6 +79,7 @@ def test_corners_come_back_from_centres_and_sizes(boxes):
     ],
 )
 def test_geometry_that_cannot_be_used_is_refused(folder, names, cells, message):
+    (folder / "shape.png").touch()
     with pytest.raises(ValueError, match=message):
         extract_features(table(f"image,{names}\na.png,{cells}"), images=folder)
 
@@ -83,7 +87,10 @@ def test_geometry_that_cannot_be_used_is_refused(folder, names, cells, message):
 def test_clinical_columns_and_those_set_aside_are_not_geometry(folder):
     names = "image,center,height,weight,tumor_diameter_mm,date,Rows,Columns,meta_x1,meta_y1,source"
     cells = "a.png,2,170,60,12,2020-01-02 10:11:12,60,80,1,2,a.dcm"
-    found = extract_features(table(f"{names}\n{cells}"), images=folder)
+    listed = table(f"{names},outline,pixel_size_mm\n{cells},smooth,0.1")
+    listed[0] = 1
+    found = extract_features(listed, images=folder)
+    assert (found["meta_outline"][0], found["meta_spacing_y_mm"][0]) == ("smooth", 0.1)
     assert found["contrast"][0] == haralick(PICTURE)["contrast"]
     assert found["meta_tumor_diameter_mm"][0] == 12
 

@@ -29,6 +29,7 @@ _FORMS = (
 )
 _NEEDS = {"x": "y", "y": "x", "radius": "x", SPACING[0]: SPACING[1], SPACING[1]: SPACING[0]}
 _AXES = (("x", "y"), ("row", "col"), ("row", "column"), ("left", "top"))
+_PART_OF_A_BOX = r"(b?box|coord[a-z]*|corner|point|roi)_?[0-3]$|^[xy]_?(min|max)$"
 _NUMBER = r"-?\d+(?:\.\d*)?(?:e[-+]?\d+)?"
 _COORDINATES = (
     rf"(?:{_NUMBER}[\s,;()\[\]]+){{3}}{_NUMBER}|^[(\[]{_NUMBER},\s*{_NUMBER}[)\]]$"
@@ -50,6 +51,11 @@ def standard_geometry(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         if all(found) and renamed and table.columns.intersection(list(renamed.values())).empty:
             notes.append(f"Columns {list(renamed)} are taken as {list(renamed.values())}.")
             table = table.rename(columns=renamed)
+    one_size = _column_like(table, "(pixel(size|spacing)|spacing)mm")
+    if one_size and table.columns.intersection(SPACING).empty:
+        table = table.assign(**dict.fromkeys(SPACING, table.pop(one_size)))
+    if "outline" in table and not table["outline"].astype(str).str.contains(r"\d").any():
+        table = table.rename(columns={"outline": "meta_outline"})  # smooth or lobulated, say
     for name in table.columns.intersection([*GEOMETRY, *CORNERS]):
         table[name] = _numbers(table[name])
     if {"xmin", "ymin"} <= set(table):
@@ -133,7 +139,7 @@ def _from_corners(table: pd.DataFrame) -> pd.DataFrame:
 def _like_geometry(table: pd.DataFrame, locate: Callable[[object], str]) -> list[str]:
     """Pairs of columns named for two axes, lists of coordinates, and further image files."""
     used = {*GEOMETRY, "image", "label", "patient", "mask", "outline", "path", "mask_path"}
-    keys = {name_key(name): str(name) for name in table if name not in used}
+    keys = {name_key(name): name for name in table if name not in used}
     keys = {key: name for key, name in keys.items() if not re.search("^meta_|spacing|size", key)}
     found = []
     for key, name in keys.items():
@@ -145,11 +151,14 @@ def _like_geometry(table: pd.DataFrame, locate: Callable[[object], str]) -> list
         cells = table[name].dropna().head(20)
         if pd.api.types.is_numeric_dtype(cells):
             found += [other for twin in twins & keys.keys() for other in (name, keys[twin])]
+            found += [name] * bool(len(cells) and re.search(_PART_OF_A_BOX, key))
             continue
         texts = cells.astype(str)
-        pictures = texts[texts.str.contains(_PICTURE, case=False)].map(locate)
-        pictures = pictures[pictures != table["path"][pictures.index]]
-        is_mask = len(pictures) and (re.search("mask|seg|roi", key) or any(map(isfile, pictures)))
+        is_named = re.search("mask|seg|roi", key)
+        is_picture = texts.str.contains(_PICTURE, case=False)
+        others = texts.map(locate) if is_named or is_picture.any() else texts[:0]
+        others = others[others != table["path"][others.index]]
+        is_mask = any(map(isfile, others)) or (is_named and is_picture[others.index].any())
         if is_mask or texts.str.contains(_COORDINATES).mean() > 0.5:
             found.append(name)
-    return found
+    return list(dict.fromkeys(found))
