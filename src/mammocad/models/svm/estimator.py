@@ -17,7 +17,7 @@ from mammocad.arrays import Floats, Ints
 from mammocad.models.inputs import check_choice, encode_classes, row_shares
 from mammocad.models.scores import top_class
 from mammocad.models.svm import solver as svm_solver
-from mammocad.models.svm.solver import Basis, Dual, Gram
+from mammocad.models.svm.solver import Basis, Dual, Gram, Pairs
 
 # Each kernel's code in the solver, and its definition in scikit-learn's terms.
 _KERNELS: dict[str, tuple[int, dict[str, Any]]] = {
@@ -55,15 +55,26 @@ class Solver:
         n, n_classes = len(labels), labels.max() + 1
         if n > MAX_ROWS:
             raise ValueError(f"A kernel SVM takes at most {MAX_ROWS:,} rows; got {n:,}.")
-        self.kind, self.labels = _KERNELS[kernel][0], labels
+        self.order = np.argsort(labels, kind="stable") if n_classes > 2 else slice(None)
+        self.kind, self.labels = _KERNELS[kernel][0], (labels := labels[self.order])
         self.C, self.tol, self.max_iter = float(C), float(tol), int(max_iter)
-        slots, places = min(n, CACHE_VALUES // n), min(n + 1, MAX_PIVOTED)
-        self.cache = np.empty(n), np.empty((slots, n)), np.empty(n, int), np.empty(slots + 1, int)
+        classes = np.array(list(combinations(range(n_classes), 2)))
+        count, size = len(classes), np.bincount(labels)[classes].sum(axis=1).max()
+        members, sides = np.zeros((count, size), int), np.zeros((count, size))
+        for pair, (first, second) in enumerate(classes):
+            own = np.flatnonzero((labels == first) | (labels == second))
+            members[pair, : len(own)] = own
+            sides[pair, : len(own)] = np.where(labels[own] == first, 1, -1)
+        self.members, self.votes = members, np.empty(n_classes, int)
+        self.state, self.biases = np.empty((count, len(Dual._fields), size)), np.empty(count)
+        edges = np.r_[0, np.bincount(labels).cumsum()]
+        self.problems = edges, classes, members, sides, self.state, self.biases
+        self.caches = _caches(count, np.clip(CACHE_VALUES // members.size, 2, size), size)
+        self.one_row = [part[0] for part in _caches(1, 1, n)]
+        places = min(size + 1, MAX_PIVOTED)
         self.basis = Basis(
             np.zeros(places, int), np.zeros((places, places)), *np.zeros((2, places))
         )
-        self.state = np.empty((n_classes * (n_classes - 1) // 2, len(Dual._fields), n))
-        self.votes, self.biases = np.empty((n_classes, n)), np.empty(len(self.state))
 
     def fit_folds(
         self, columns: Floats, weights: Floats, costs: Floats, limit: Floats | None = None
@@ -73,21 +84,27 @@ class Solver:
         Stops once the summed loss passes ``limit[0]``, which other threads may lower meanwhile.
         """
         losses = np.full(len(weights), np.nan)
+        columns, costs = (np.require(rows[:, self.order], None, "CW") for rows in (columns, costs))
         doubt, n_iter = svm_solver.fit_folds(
-            Gram(self.kind, np.require(columns, requirements=["C", "W"]), *self.cache),
+            Gram(self.kind, columns, *self.one_row),
+            Pairs(*self.problems, columns[:, self.members].swapaxes(0, 1).copy(), *self.caches),
             self.basis,
             self.labels,
-            np.multiply(self.C, weights, order="C"),
+            np.multiply(self.C, weights[:, self.order], order="C"),
             costs,
             np.full(1, svm_solver.FAR) if limit is None else limit,
             self.tol,
             self.max_iter,
-            self.state,
             self.votes,
-            self.biases,
             losses,
         )
         return FoldFits(losses, doubt, n_iter)
+
+
+def _caches(count: int, slots: int, size: int) -> list[NDArray[Any]]:
+    """Room for the last four fields of ``count`` Grams."""
+    shapes = ((size,), float), ((slots, size), float), ((size,), int), ((slots + 1,), int)
+    return [np.empty((count, *shape), dtype) for shape, dtype in shapes]
 
 
 class KernelSVC(ClassifierMixin, BaseEstimator):

@@ -50,6 +50,22 @@ class Dual(NamedTuple):
     residual: Floats
 
 
+class Pairs(NamedTuple):
+    """A problem for each pair of classes, on their own rows. The first axis counts the pairs."""
+
+    edges: Ints  # where each class begins, as the rows of three classes or more come sorted
+    classes: Ints
+    members: Ints  # row numbers; a pair with fewer rows than the largest is padded
+    sides: Floats  # 1 for the first class, -1 for the second, 0 for padding
+    state: Floats  # each pair's Dual
+    biases: Floats
+    columns: Floats  # this and the rest are each pair's Gram
+    diagonal: Floats
+    rows: Floats
+    slot_of: Ints
+    row_in: Ints
+
+
 class Basis(NamedTuple):
     """The free rows, in places 1 to size - 1; place 0 is the bias."""
 
@@ -395,9 +411,71 @@ def _solve(
         head = 2 * head + 16
 
 
+@inner
+def _gram_of(kind: int, pairs: Pairs, pair: int) -> Gram:
+    columns, diagonal, rows, slot_of, row_in = pairs[6:]
+    return Gram(kind, columns[pair], diagonal[pair], rows[pair], slot_of[pair], row_in[pair])
+
+
+@inner
+def _dual_of(pairs: Pairs, pair: int) -> Dual:
+    own = pairs.state[pair]
+    return Dual(own[0], own[1], own[2], own[3], own[4], own[5])
+
+
+@inner
+def _reset(gram: Gram) -> None:
+    gram.row_in[-1] = 0
+    for k in range(len(gram.diagonal)):
+        gram.slot_of[k], gram.diagonal[k] = -1, 0.0
+        for feature in range(0 if gram.kind == RBF else len(gram.columns)):
+            gram.diagonal[k] += gram.columns[feature, k] * gram.columns[feature, k]
+    _apply_kernel(gram.kind, 1 / len(gram.columns), gram.diagonal)
+
+
+@inner
+def _pose(pairs: Pairs, pair: int, bounds: Floats, warm: bool, tol: float) -> None:
+    """Set a fold's bounds. A warm start puts each row where the last fold's margin would."""
+    y, low, high, beta, settled, residual = _dual_of(pairs, pair)
+    for k in range(len(y)):
+        y[k] = pairs.sides[pair, k]
+        bound = y[k] * bounds[pairs.members[pair, k]]
+        low[k], high[k] = min(bound, 0.0), max(bound, 0.0)
+        if not warm:
+            beta[k], settled[k], residual[k] = 0.0, 0.0, y[k]
+        elif abs(residual[k] - pairs.biases[pair]) > tol:
+            beta[k] = high[k] if residual[k] > pairs.biases[pair] else low[k]
+
+
+@inner
+def _vote(whole: Gram, pairs: Pairs, k: int, votes: Ints) -> int:
+    """The class of row ``k``. Among many classes, most pairs lack the row and must compute."""
+    if len(votes) == 2:
+        y, _, _, _, _, residual = _dual_of(pairs, 0)
+        return 0 if y[k] - residual[k] + pairs.biases[0] > ZERO else 1
+    row, winner = whole.rows[_slot(whole, k)], 0
+    for label in range(len(votes)):
+        votes[label] = 0
+    for pair in range(len(pairs.biases)):
+        value, start = pairs.biases[pair], 0
+        for label in pairs.classes[pair]:
+            own, beta = (
+                row[pairs.edges[label] : pairs.edges[label + 1]],
+                pairs.state[pair, 3, start:],
+            )
+            for place in range(len(own)):
+                value += beta[place] * own[place]
+            start += len(own)
+        votes[pairs.classes[pair, 0 if value > ZERO else 1]] += 1
+    for label in range(len(votes)):
+        winner = label if votes[label] > votes[winner] else winner
+    return winner
+
+
 @entry
 def fit_folds(
-    gram: Gram,
+    whole: Gram,
+    pairs: Pairs,
     basis: Basis,
     labels: Ints,
     bounds: Floats,
@@ -405,66 +483,38 @@ def fit_folds(
     limit: Floats,
     tol: float,
     max_iter: int,
-    state: Floats,
-    votes: Floats,
-    biases: Floats,
+    votes: Ints,
     losses: Floats,
 ) -> tuple[float, int]:
     """Fit each fold, one class against another, until the summed loss passes ``limit[0]``.
 
-    ``state`` holds each pair's :class:`Dual`. Returns the loss summed before the first fit that
-    did not converge (``FAR`` if all did), and the most iterations that a fit took.
+    Returns the loss summed before the first fit that did not converge (``FAR`` if all did), and
+    the most iterations that a fit took.
     """
-    n, n_classes, total, doubt, longest = len(labels), len(votes), 0.0, FAR, 0
-    gram.row_in[-1] = 0
-    for k in range(n):
-        gram.slot_of[k], gram.diagonal[k] = -1, 0.0
-        for feature in range(0 if gram.kind == RBF else len(gram.columns)):
-            gram.diagonal[k] += gram.columns[feature, k] * gram.columns[feature, k]
-    _apply_kernel(gram.kind, 1 / len(gram.columns), gram.diagonal)
-
+    kind, size, total, doubt, longest = whole.kind, pairs.members.shape[1], 0.0, FAR, 0
+    _reset(whole)
     for fold in range(len(bounds)):
         if total > limit[0]:
             break
         # The last fold trained on this one's test rows. A convex problem forgets where it began;
         # the MLP kernel's does not, so it starts from zero.
-        warm = fold > 0 and gram.kind != MLP and doubt == FAR
-        head = 0 if warm else n // 2
-        if gram.kind >= RBF:  # of full rank: SMO seldom needs help, and pivoting needs convexity
-            head = 2 * n if gram.kind == RBF else max_iter
-        for label in range(n_classes):
-            for k in range(n):
-                votes[label, k] = 0.0
-        pair = 0
-        for first in range(n_classes):
-            for second in range(first + 1, n_classes):
-                own = state[pair]
-                dual = Dual(own[0], own[1], own[2], own[3], own[4], own[5])
-                y, low, high, beta, settled, residual = dual
-                for k in range(n):
-                    y[k] = 1.0 if labels[k] == first else -1.0
-                    high[k] = bounds[fold, k] if labels[k] == first else 0.0
-                    low[k] = -bounds[fold, k] if labels[k] == second else 0.0
-                    if not warm:
-                        beta[k], settled[k], residual[k] = 0.0, 0.0, y[k]
-                    elif abs(residual[k] - biases[pair]) > tol:
-                        beta[k] = high[k] if residual[k] > biases[pair] else low[k]
-                _balance(gram, dual)
-                converged, spent = _solve(gram, dual, basis, tol, max_iter, head)
-                longest = max(longest, spent)
-                if not converged:
-                    doubt = min(doubt, total)
-                biases[pair] = _bias(dual)
-                for k in range(n):
-                    value = y[k] - residual[k] + biases[pair]
-                    votes[first if value > ZERO else second, k] += 1
-                pair += 1
+        warm = fold > 0 and kind != MLP and doubt == FAR
+        head = 0 if warm else size // 2
+        if kind >= RBF:  # of full rank: SMO seldom needs help, and pivoting needs convexity
+            head = 2 * size if kind == RBF else max_iter
+        for pair in range(len(pairs.biases)):
+            gram, dual = _gram_of(kind, pairs, pair), _dual_of(pairs, pair)
+            if fold == 0:
+                _reset(gram)
+            _pose(pairs, pair, bounds[fold], warm, tol)
+            _balance(gram, dual)
+            converged, spent = _solve(gram, dual, basis, tol, max_iter, head)
+            longest, pairs.biases[pair] = max(longest, spent), _bias(dual)
+            if not converged:
+                doubt = min(doubt, total)
         losses[fold] = 0.0
-        for k in range(n):
+        for k in range(len(labels)):
             if costs[fold, k] > 0:
-                winner = 0
-                for label in range(n_classes):
-                    winner = label if votes[label, k] > votes[winner, k] else winner
-                losses[fold] += costs[fold, k] * (winner != labels[k])
+                losses[fold] += costs[fold, k] * (_vote(whole, pairs, k, votes) != labels[k])
         total += losses[fold]
     return doubt, longest
