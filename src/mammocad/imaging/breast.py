@@ -50,9 +50,6 @@ def scanned_breast(image: ArrayLike) -> Mask:
     return _outline(image, digital=False)
 
 
-whole_breast = breast_mask
-
-
 def has_skin_line(image: ArrayLike) -> bool:
     """Whether `breast_mask` takes this for a digital mammogram, by its sharp edge.
 

@@ -87,7 +87,7 @@ def with_specks(
     y: float,
     radius: float = 3.0,
     count: int = 8,
-    contrast: float = 80.0,
+    contrast: float = 120.0,
     seed: int | np.random.Generator = 0,
 ) -> tuple[Picture, NDArray]:
     """A copy of a film with a synthetic cluster of calcifications, and each speck's (x, y).
