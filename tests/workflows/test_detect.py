@@ -111,7 +111,7 @@ def test_a_patients_films_are_compared_unless_asked_not_to(films):
 
 
 def test_calcifications_are_found_and_coarse_pixels_refused(films, tmp_path):
-    image, _ = with_specks(breast_phantom(seed=0, masses=0).image, 0.2, x=320, y=600)
+    image, _ = with_specks(breast_phantom(seed=0, masses=0).image, 0.2, 320, 600, contrast=200)
     Image.fromarray(np.rint(image.clip(0, 255) * 257).astype(np.uint16)).save(
         tmp_path / "specks.png"
     )

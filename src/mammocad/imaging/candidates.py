@@ -69,22 +69,23 @@ def find_candidates(film: StandardFilm, count: int = 48) -> pd.DataFrame:
     >>> find_candidates(standard_film(phantom.image, phantom.spacing), count=10).shape
     (10, 4)
     """
+    film = film._replace(breast=film.breast.astype(np.float32))  # once, and not at each size
     peaks = np.vstack([_peaks(film, radius) for radius in RADII_MM])
     peaks = peaks[np.argsort(-peaks[:, 3], kind="stable")[: 6 * count]]
     x, y, radius = peaks[:, 0] * PIXEL_MM, peaks[:, 1] * PIXEL_MM, peaks[:, 2]
     # Spots of very different sizes may share a centre: a nodule in a dense patch, or a mass.
-    distance = np.hypot(x - x[:, None], y - y[:, None])
-    similar = np.abs(np.log2(radius / radius[:, None])) < 0.75
-    same = similar & (distance < 0.7 * np.minimum(radius, radius[:, None]))
+    smaller, larger = np.minimum.outer(radius, radius), np.maximum.outer(radius, radius)
+    near = (x - x[:, None]) ** 2 + (y - y[:, None]) ** 2 < (0.7 * smaller) ** 2
+    same = near & (larger < 1.7 * smaller)
     return pd.DataFrame(peaks[survivors(same)][:count], columns=["x", "y", "radius", "convergence"])
 
 
 def survivors(same: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Of items listed best first, those that are not the ``same`` as a better survivor."""
     alive = np.ones(len(same), dtype=bool)
-    for item in range(len(same)):
-        if alive[item]:
-            alive[item + 1 :] &= ~same[item, item + 1 :]
+    for better, worse in zip(*(rows.tolist() for rows in np.triu(same, 1).nonzero()), strict=True):
+        if alive[better]:
+            alive[worse] = False
     return alive
 
 
@@ -92,7 +93,7 @@ def _peaks(film: StandardFilm, radius: float) -> NDArray[np.float64]:
     response = convergence_map(film, radius)
     highest = cv2.dilate(response, np.ones((5, 5), np.uint8))
     rows, columns = np.nonzero((response == highest) & (response > 0))
-    padded = np.pad(response, 1, mode="edge")
+    padded = cv2.copyMakeBorder(response, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
     peak = response[rows, columns]
 
     def vertex(before: Pixels, after: Pixels) -> Pixels:

@@ -128,14 +128,14 @@ def _fine_structure(film: StandardFilm, points: NDArray[np.complex64]) -> Column
         inside = shrink(film.breast, pixel_mm) > 0.5
         along_x, along_y = slopes(blur(shrink(film.pixels, pixel_mm), 0.9))
         (xx, xy), (_, yy) = slopes(along_x), slopes(along_y)
-        slope, line = along_x + 1j * along_y, xx - yy + 2j * xy  # a line's angle counts double
-        steepness, strength = np.abs(slope), np.abs(line)
+        cos, sin = xx - yy, 2 * xy  # a line's angle counts double
+        steepness, strength = cv2.magnitude(along_x, along_y), cv2.magnitude(cos, sin)
         typical_slope, typical_line = (
             np.median(values[inside][::7]) + 1e-6 for values in (steepness, strength)
         )
-        slope *= inside / (steepness + typical_slope / 2)
-        line *= inside * (xx + yy < 0) / (strength + typical_line / 2)
-        maps = np.dstack([slope, line]).view(np.float32)
+        slope = inside / (steepness + typical_slope / 2)
+        line = (inside & (xx + yy < 0)) / (strength + typical_line / 2)
+        maps = cv2.merge([along_x * slope, along_y * slope, cos * line, sin * line])
         sampled = _sample(maps, points, film).view(np.complex64)
         zone_slope, zone_line = _zones(sampled[..., 0]), _zones(sampled[..., 1])
         texture = _zones(_sample(blur(strength, 1), points, film)).mean(axis=2) / typical_line
