@@ -18,8 +18,8 @@ from mammocad.evaluation.hits import judge_marks
 from mammocad.features.spots import masses_hit
 from mammocad.imaging.phantoms import breast_phantom, with_specks
 from mammocad.io.locations import bundled
-from mammocad.io.overlays import overlay_name
 from mammocad.io.results import load_result
+from mammocad.reports.overlays import overlay_name
 
 
 @pytest.fixture

@@ -1,13 +1,10 @@
 """Marks on films, and FROC curves."""
 
-import io
-import warnings
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 
 from mammocad.arrays import Pixels
@@ -16,7 +13,6 @@ from mammocad.plots.style import CLASSES, GREEN, GREY, ORANGE, PURPLE, SKY, axes
 
 MARK, TRUTH = ORANGE, SKY
 _SHOWN_PIXELS = 1200
-_SHOWN_SCORE = 0.1
 
 
 def plot_marks(
@@ -56,17 +52,6 @@ def plot_marks(
     ax.set_title(title, fontsize=10, parse_math=False)
     ax.set_axis_off()
     return ax
-
-
-def overlay_png(image: Pixels, spacing: Spacing, marks: pd.DataFrame, title: str) -> bytes:
-    """A picture of a film with its best mark, and any others that score 0.1 or more."""
-    figure, stream = Figure(figsize=(7, 8)), io.BytesIO()
-    shown = marks[marks["score"] >= min(_SHOWN_SCORE, marks["score"].max())]
-    plot_marks(image, spacing, shown, title=title, ax=figure.add_axes((0.01, 0.01, 0.98, 0.92)))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
-        figure.savefig(stream, format="png", dpi=110, pil_kwargs={"compress_level": 1})
-    return stream.getvalue()
 
 
 def plot_standard_film(
@@ -129,28 +114,4 @@ def plot_arrows(
     arrows = along_x[rows, columns], along_y[rows, columns]
     scale = np.hypot(*arrows).max() / 5
     ax.quiver(columns, rows, *arrows, color=MARK, angles="xy", scale_units="xy", scale=scale)
-    return ax
-
-
-def plot_close_up(
-    image: Pixels,
-    spacing: float,
-    centre: tuple[float, float],
-    marks: pd.DataFrame | None = None,
-    masses: pd.DataFrame | None = None,
-    title: str = "",
-    ax: Axes | None = None,
-) -> Axes:
-    """As ``plot_marks``, for the 80 mm around ``centre``, with that region's own grey range.
-
-    Examples
-    --------
-    >>> plot_close_up(np.eye(300), 1.0, (100, 100)).get_xlim()
-    (np.float64(60.0), np.float64(140.0))
-    """
-    ax = plot_marks(image, spacing, marks, masses, title, ax)
-    (x, y), half = centre, 40 / spacing
-    near = image[max(int(y - half), 0) : int(y + half), max(int(x - half), 0) : int(x + half)]
-    ax.images[0].set_clim(*np.percentile(near.astype(float), [10, 100]))
-    ax.set(xlim=(x - half, x + half), ylim=(y + half, y - half))
     return ax

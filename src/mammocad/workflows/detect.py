@@ -3,7 +3,6 @@
 import hashlib
 import pickle
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,17 +12,16 @@ import pandas as pd
 
 from mammocad.arrays import Pixels
 from mammocad.datasets.batch import map_films
-from mammocad.datasets.films import Batch, Film, Finding, read_films
+from mammocad.datasets.films import read_films
 from mammocad.datasets.manifest import Source
-from mammocad.imaging.check import only_breast
 from mammocad.imaging.standard import Spacing
 from mammocad.io.detector_file import read_detector
-from mammocad.io.output import check_output, whole_file
-from mammocad.io.overlays import check_overlay_folder, overlay_name
+from mammocad.io.output import check_output
 from mammocad.io.results import save_table
 from mammocad.models.detector.marks import DECIMALS, MARK_COLUMNS, NOTICE
 from mammocad.models.detector.pairs import WHO, compare_films
 from mammocad.models.detector.search import READING, search_array, search_film
+from mammocad.reports.overlays import check_overlay_folder, write_overlays
 
 if TYPE_CHECKING:  # it imports scikit-learn, which takes longer than searching a film
     from mammocad.models.detector import MassDetector
@@ -88,6 +86,10 @@ def detect(
     """
     if find not in ("masses", "calcifications") or (find != "masses" and model is not None):
         raise ValueError("`find=` must be masses or calcifications, and `model=` is for masses.")
+    if not (isinstance(model, str | Path | None) or hasattr(model, "screen_")):
+        raise ValueError("`model=` must be a detector.npz or a trained MassDetector.")
+    if isinstance(source, list | tuple) and any(isinstance(one, np.ndarray) for one in source):
+        raise ValueError("detect takes one array at a time. Call it for each, or give it files.")
     weights = None
     if find == "masses":
         weights = read_detector(model) if isinstance(model, str | Path | None) else model.weights()
@@ -122,7 +124,7 @@ def detect(
         if paired := table["image"][table[["other_view", "other_breast"]].any(axis=1)].nunique():
             batch.notes.append(f"{paired} film(s) were judged beside another view or breast.")
     if overlays is not None:
-        _draw(searched, table, Path(overlays), progress=label and "Drawing", **how)
+        write_overlays(searched, table, Path(overlays), progress=label and "Drawing", **how)
     return _table(table, batch.attrs, output)
 
 
@@ -133,25 +135,3 @@ def _table(marks: pd.DataFrame, attrs: Any, output: str | Path | None) -> pd.Dat
     if output is not None:
         save_table(table, output)
     return table
-
-
-def _draw(films: list[Film], marks: pd.DataFrame, folder: Path, **how: Any) -> None:
-    """A second pass, since scores wait for the patient's other films. Marks travel as findings."""
-    of: dict[str, list[Finding]] = {film.image: [] for film in films}
-    for row, (image, x, y, radius, score) in enumerate(marks[["image", *MARK_COLUMNS]].to_numpy()):
-        of[image].append(Finding(row, score, "mass", x, y, radius))
-    films = [replace(film, findings=of[film.image] or [Finding(0, 0)]) for film in films]
-    for film, picture in map_films(_overlay, Batch(marks, films, [], [], []), **how):
-        with whole_file(folder / overlay_name(film.image)) as scratch:
-            scratch.write_bytes(picture)
-
-
-def _overlay(film: Film, pixels: Pixels) -> bytes:
-    from mammocad.plots.detection import overlay_png
-
-    assert film.decoded is not None
-    marks = pd.DataFrame(film.findings).rename(columns={"label": "score"}).dropna(subset="x")
-    marks["x"], marks["y"] = film.decoded.from_file(marks["x"], marks["y"])
-    marks["radius"] /= np.sqrt(np.prod(film.decoded.scale))
-    title = f"{film.image[-70:]}\n{NOTICE}"
-    return overlay_png(only_breast(pixels), film.decoded_size, marks, title)
