@@ -67,7 +67,7 @@ class MassDetector(BaseEstimator):
     def __init__(
         self,
         *,
-        shortlist: int = 10,
+        shortlist: int = 8,
         n_networks: int = 8,
         max_marks: int = 10,
         variations: int = 0,
