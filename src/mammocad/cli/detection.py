@@ -1,6 +1,8 @@
 """Commands for whole films: detect and train-detector."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -43,24 +45,14 @@ def detect(
 
     A bad file is named and left out, and the exit status is then 1.
     """
-    from mammocad.datasets.batch import LeftOut
-    from mammocad.workflows.detect import NOTICE, detect
+    is_list = len(inputs) > 20 or inputs[0].is_dir() or inputs[0].suffix in (".csv", ".gz")
+    with _working(early=is_list and jobs is None and scheduler is None):
+        from mammocad.workflows.detect import NOTICE, detect
 
-    warnings.simplefilter("ignore", LeftOut)  # all are listed below
-    marks = detect(
-        inputs,
-        output=output,
-        images=images,
-        spacing=spacing,
-        model=model,
-        find=find,
-        alone=alone,
-        overlays=overlays,
-        patient_pattern=patient_pattern,
-        columns=listing(columns, None)["columns"],
-        jobs=jobs,
-        scheduler=scheduler,
-    )
+        how = {"spacing": spacing, "find": find, "model": model, "alone": alone}
+        how |= {"patient_pattern": patient_pattern, "columns": listing(columns, None)["columns"]}
+        how |= {"overlays": overlays, "jobs": jobs, "scheduler": scheduler}
+        marks = detect(inputs, output=output, images=images, **how)
     announce(f"Wrote {len(marks)} marks on {marks['image'].nunique()} film(s): {output}", output)
     announce(f"Normal films get marks too: read the scores. {NOTICE}", output)
     _finish(marks.attrs)
@@ -93,29 +85,30 @@ def train_detector(
     jobs: Jobs = None,
 ) -> None:
     """Train a detector on marked films, and score it on patients that it has not seen."""
-    from mammocad.datasets.batch import LeftOut
-    from mammocad.workflows.train_detector import NOTICE, train_detector
+    with _working(early=jobs is None):
+        from mammocad.workflows.train_detector import NOTICE, train_detector
 
-    warnings.simplefilter("ignore", LeftOut)
-    scores = train_detector(
-        manifest,
-        output,
-        images=images,
-        test=test,
-        names=names,
-        spacing=spacing,
-        folds=folds,
-        seed=seed,
-        variations=variations,
-        group=group,
-        patient_pattern=patient_pattern,
-        jobs=jobs,
-        **listing(columns, labels),
-    )
+        how = {"spacing": spacing, "patient_pattern": patient_pattern, **listing(columns, labels)}
+        how |= {"folds": folds, "variations": variations, "seed": seed, "group": group}
+        scores = train_detector(
+            manifest, output, images=images, test=test, names=names, jobs=jobs, **how
+        )
     if len(scores):
         typer.echo(scores.round(3).to_string(index=False))
     typer.echo(f"Wrote {output / 'detector.npz'} and its tables. {NOTICE}")
     _finish(scores.attrs)
+
+
+@contextmanager
+def _working(early: bool) -> Iterator[None]:
+    """If ``early``, the other cores load the code while this one does."""
+    from mammocad.jobs import helpers_importing
+
+    with helpers_importing("mammocad.models.detector.search") if early else nullcontext():
+        from mammocad.datasets.batch import LeftOut
+
+        warnings.simplefilter("ignore", LeftOut)  # all are listed at the end
+        yield
 
 
 def _finish(record: dict[Any, list[str]]) -> None:

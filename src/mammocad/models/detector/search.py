@@ -17,6 +17,9 @@ from mammocad.models.detector.marks import find_marks
 READING = {"bits": 16, "coarsest_mm": 0.2}
 COARSEST_MM = 1.3  # beyond this the smallest masses are under five pixels wide
 
+# Once glibc has freed a block this large, it keeps freed memory and stops asking for fresh pages.
+np.empty(30 * 2**20, np.uint8)
+
 
 def search_array(
     weights: DetectorWeights | None, image: ArrayLike, spacing: Spacing | None
