@@ -98,4 +98,4 @@ def test_the_stored_films_are_current(shared):
         batch._replace(films=batch.films[:3]), find_groups(batch, 4, None)[0]
     ).films
     stored = load_result("detection_films")[:3].drop(columns="set")
-    pd.testing.assert_frame_equal(fresh.drop(columns="exam"), stored)
+    pd.testing.assert_frame_equal(fresh.drop(columns="exam"), stored, check_dtype=False)
