@@ -5,10 +5,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import pandas as pd
-from scipy.ndimage import binary_fill_holes
 
 from mammocad.arrays import Pixels
 from mammocad.imaging import standard
+from mammocad.imaging.breast import filled
 from mammocad.imaging.grey import largest_piece
 from mammocad.imaging.sampling import blur
 
@@ -68,7 +68,7 @@ def pixel_table(film: Breast) -> pd.DataFrame:
     if not film.digital:
         height = blur(film.pixels, 1.2) - background
         thick = body & (height >= min(_RIM * np.median(height[tissue]), height[tissue].max()))
-        body = binary_fill_holes(largest_piece(thick))
+        body = filled(largest_piece(thick))
     depth, from_muscle = distance_within(body), distance_within(~film.muscle)
     inner = tissue & (depth > 2) & (from_muscle > 2)
     inner[:6] = inner[:, :2] = False  # where a film's own edges show

@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.ndimage import binary_fill_holes
 
 from mammocad.imaging.grey import as_picture, handedness, largest_piece, resized
 
@@ -98,7 +97,7 @@ def _within_cliff(film: NDArray) -> Mask | None:
     """All that is lit, if it rises at once from the background. On film the breast fades out."""
     background = np.bincount((film[film <= film.mean() + 1e-6] * 255 + 0.5).astype(int)).argmax()
     height = film - background / 255
-    lit = _opened(binary_fill_holes(height > RIM_LEVEL * np.percentile(height, 99)), 5)
+    lit = _opened(filled(height > RIM_LEVEL * np.percentile(height, 99)), 5)
     if not lit.any():
         return None
     lit = largest_piece(lit)
@@ -134,9 +133,9 @@ def _find_breast(film: NDArray) -> Mask:
     near = _grown(core | thick & ~clutter, WIDEST_RIM)
     height = (height - _row_background(height, ~near & ~clutter)) * (near & ~clutter)
     # Opening cuts off strips of tape; growing again gives back the nipple and the faintest skin.
-    body = _opened(binary_fill_holes(core | (height > RIM_LEVEL)), WIDEST_STRIP)
+    body = _opened(filled(core | (height > RIM_LEVEL)), WIDEST_STRIP)
     skin = (height > SKIN_LEVEL) & _grown(body, 3)
-    return binary_fill_holes(largest_piece(core | body | skin))
+    return filled(largest_piece(core | body | skin))
 
 
 def _clutter(height: NDArray, islands: Mask) -> Mask:
@@ -178,6 +177,13 @@ def _white_edges(height: NDArray, white: Mask) -> Mask:
             if len(lines):
                 np.rot90(edges, turn)[: lines[-1] + 2] = True
     return edges
+
+
+def filled(mask: Mask) -> Mask:
+    """The mask with its holes filled: all that a flood from outside the picture cannot reach."""
+    flooded = np.ascontiguousarray(np.pad(mask, 1)).view(np.uint8)
+    cv2.floodFill(flooded, None, (0, 0), (2,))
+    return flooded[1:-1, 1:-1] != 2
 
 
 def _opened(mask: Mask, side: int) -> Mask:

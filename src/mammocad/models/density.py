@@ -6,12 +6,11 @@ import cv2
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.ndimage import binary_fill_holes
 from scipy.special import expit
 
 from mammocad.arrays import Pixels
 from mammocad.features.tissue import Breast, halved, pixel_table
-from mammocad.imaging.breast import has_skin_line
+from mammocad.imaging.breast import filled, has_skin_line
 from mammocad.imaging.check import one_breast
 from mammocad.imaging.grey import as_picture, largest_piece
 from mammocad.imaging.pectoral import pectoral_mask
@@ -135,7 +134,7 @@ def outlines(prepared: Prepared, skin_level: float, muscle_margin: float) -> Pix
     """
     breast = prepared.film.breast
     if not prepared.coarse.digital:
-        breast = binary_fill_holes(largest_piece(breast & (prepared.height > skin_level)))
+        breast = filled(largest_piece(breast & (prepared.height > skin_level)))
     from_muscle = cv2.distanceTransform((~prepared.film.pectoral).view(np.uint8), cv2.DIST_L2, 5)
     return np.where(from_muscle <= muscle_margin / PIXEL_MM, MUSCLE, FAT).astype(np.uint8) * breast
 
