@@ -42,6 +42,13 @@ def table(**columns):
         {"meta_row": [f"P{n}" for n in WHO]},
         {"meta_folder_1": NAMES[WHO]},
         {"Patient ID": "removed", "subject": WHO},
+        {"site_subject": [f"S{n % 3}-{n:03}" for n in WHO]},
+        {"nhs_no": [f"943{' ' * (r % 2)}476{' ' * (r % 2)}{n:04}" for r, n in enumerate(WHO)]},
+        {"patient": [f"P{n}_{'LR'[row % 2]}" for row, n in enumerate(WHO)]},
+        {"patient": [f"Mass-Test_P_{n:05}_LEFT_CC_{row}" for row, n in enumerate(WHO)]},
+        {"filename": [f"{n}RMLO_{row}.png" for row, n in enumerate(WHO)]},
+        {"path": [f"scans/{n}/{row}.png" for row, n in enumerate(WHO)]},
+        {"image": [f"mdb{2 * n + 1 + row % 2:03}" for row, n in enumerate(WHO)]},
     ],
     ids=lambda columns: "+".join(columns),
 )

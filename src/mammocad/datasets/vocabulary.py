@@ -18,10 +18,11 @@ PATIENT, EXAM, IMAGE, ROW, OTHER = "patient", "exam", "image", "row", "other"
 _WELL, _MILD, _UNKNOWN, _FINDING, _CANCER = range(5)
 _DIAGNOSES = (HEALTHY, BENIGN, None, DISEASED, DISEASED)
 _WORDS = {
-    _WELL: r"norm(al\w*|a|aux)?|nl|wnl|unremarkable|healthy?|well|[ck]ontrol\w*|ctrl?|ctl|hc|"
-    r"none|nothing|nil|clea[rn]|background|decoys?|gesund|unauffallig|sain[es]*|san[oai]s?|"
+    _WELL: r"norm(al\w*|a|aux)?|nl|wnl|unremarkable|healthy?|well$|[ck]ontrol\w*|ctrl?|ctl|hc|"
+    r"none|nothing|nil|clea[rn](?! cell)|background|decoys?|gesund|unauffallig|sain[es]*|san[oai]s?|"
     r"saudavel|temoins?|норма|正常|阴性",
-    _MILD: r"beni[gn]\w*|ben|low|(fibro)?adenomas?|cysts?|gutartig|goedaardig|доброкач\w+|良性",
+    _MILD: r"beni[gn]\w*|ben|low(?! grade \w)|(fibro)?adenomas?|cysts?|gutartig|goedaardig|"
+    r"доброкач\w+|良性",
     _CANCER: r"mali[gn]\w*|mal|[ck]an[cks]er\w*|ca|cancro|[ck]ar[cz]inom\w*|invasive|dcis|idc|ilc|"
     r"metasta\w+|krebs|bosartig|kwaadaardig|рака?|злокач\w+|[恶悪惡]性|癌症?",
     _FINDING: r"ab?norm\w*|anomal\w*|mass[ae]?s?|masas?|tumou?r\w*|lesi[oa]\w*|findings?|befund|"
@@ -31,7 +32,7 @@ _WORDS = {
 }
 # These deny all that follows them. "non" denies one word only: a non-palpable mass is a mass.
 _NO = r"no|not|never|without|neg(ati\w+)?|false|absent|free|kein\w*|nicht|nein|ohne|sans|pas|"
-_NO += r"s[ei][mn]|senza|nao|нет|без"
+_NO += r"s[ei][mn]|senza|nao|нет|без|w o|unlikely|ruled out|not (seen|found|detected|present)"
 # Codes that mean something only if all of a table's labels are from one of these sets.
 _CODES = (
     {"0": _WELL, "1": _FINDING},
@@ -71,8 +72,10 @@ _BOOKKEEPING = (  # the first are the prefixes of pyradiomics, LIFEx and MIRP
     r"|^(mask|path|outline|resize_mask|former_label|image_(width|height))$"
 )
 _IMPERSONAL = (
-    rf"^{_GEOMETRY}$|(^|_)(site|cent(re|er)|machine|scanner|device|reader|"
-    r"radiologist|batch|category|class|(first|given|vor)_?name|age|alter|edad|idade|years?|"
+    # A name such as site_patient joins the site to the patient's number there.
+    rf"^{_GEOMETRY}$|^(?!(.*_)?{_PERSON}_(.*_)?{_ID}$|.*_{_PERSON}$)(.*_)?(site|cent(re|er)|"
+    r"machine|scanner|device|reader|radiologist|batch|category|class)(_|$)"
+    r"|(^|_)((first|given|vor)_?name|age|alter|edad|idade|years?|"
     r"months?|days?|size|area|perimeter|diameter|volume|thickness|weight|count|score|[mc]m|"
     r"stage|icd\d*|zip|post_?code|mean|median|min(imum)?|max(imum)?|range|percentile)(_|$)"
 )
@@ -171,6 +174,8 @@ def _id_key(value: object) -> str | float:
     text = _plain(str(value)).casefold().strip()
     if is_missing(text, among_numbers=True):
         return np.nan
+    if len(text) > 7 and re.fullmatch(r"\d{1,3}([ ,-]\d{3,4})+", text):  # 943 476 5919
+        text = re.sub(r"\D", "", text)
     runs = re.findall(r"\d+|[^\W\d_]+", re.sub(r"^(\d+)\.0$", r"\1", text))
     key = "_".join(run.lstrip("0") or "0" for run in runs)
     return re.sub(r"(?<!\d)_|_(?!\d)", "", key) or text  # only numbers need keeping apart
@@ -208,7 +213,7 @@ def _label_words(label: object) -> str:
 
 
 def _is_denial(label: object) -> bool:
-    return bool(re.search(rf"(^|_)({_NO}|non)(_|$)", _label_words(label)))
+    return bool(re.search(rf"(^|_)({_NO}|non|low)(_|$)", _label_words(label)))
 
 
 def _alarm(label: object) -> int:
@@ -223,7 +228,7 @@ def _alarm(label: object) -> int:
     # The first telling word decides: "benign without callback", "mass, benign", "normal case".
     _, _, alarm, match = min(found, key=lambda entry: entry[:3])
     is_denied = match[1] or re.search(rf"^({_NO}) ", words[: match.start()])
-    is_denied = is_denied or re.fullmatch(rf" ({_NO}|0|not (seen|found))", words[match.end() :])
+    is_denied = is_denied or re.fullmatch(rf" ({_NO}|0)", words[match.end() :])
     if not is_denied or (alarm == _WELL and not match[1]):  # a negative control is a control
         return alarm
     if alarm < _UNKNOWN:

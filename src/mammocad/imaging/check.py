@@ -50,7 +50,7 @@ def one_breast(
         picture = ~picture if top is None else max(top, 1) - picture
     pieces = _pieces(grey > 0.08, 5)
     if fault := _flat(sample) or _misshapen(grey, pieces):
-        raise ValueError(f"The image is not a mammogram of one breast: {fault}.")
+        raise ValueError(f"The image is not a mammogram of one breast: {fault}")
     if spacing is not None:
         _check_size(np.multiply(spacing, picture.shape[::-1]), pieces[0])
     return picture, inverted
@@ -106,21 +106,21 @@ def _flat(sample: Pixels) -> str | None:
     lit = counts[levels >= (levels[0] + levels[-1]) / 2]
     is_two_tone = lit[-1] > 0.7 * lit.sum() and lit[-1] + counts[0] > 0.9 * counts.sum()
     is_mask = len(levels) <= 4 or is_two_tone
-    return "it has hardly any grey levels, as a mask has" if is_mask else None
+    return "it has hardly any grey levels, as a mask has." if is_mask else None
 
 
 def _misshapen(grey: Pixels, pieces: list[Mask]) -> str | None:
     if not pieces or _air(grey, 0.06) < 0.02:
-        return "it shows no tissue against an empty background"
+        return "it shows no tissue against an empty background."
     body, box = pieces[0], bounding_box(pieces[0])
     heights = body[box].sum(axis=0) / body[box].sum(axis=0).max()
     for other in pieces[1:]:
         is_beside = (other.any(axis=0) & body.any(axis=0)).sum() < 0.3 * other.any(axis=0).sum()
         is_tissue = (grey[other] < 0.9).mean() > 0.5  # and not the scanner's white margin
         if is_tissue and other.sum() > (0.25 if is_beside else 0.6) * body.sum():
-            return "it shows two separate things, such as two breasts"
+            return "it shows two separate things, such as two breasts."
     if (waist := _dips(heights).max()) > 0.55:
-        return "it shows two things side by side, such as two breasts"
+        return "it shows two things side by side, such as two breasts."
     end = max(len(heights) // 14, 2)
     tip, wall = sorted([heights[:end].max(), heights[-end:].max()])
     if wall < 0.6:

@@ -53,6 +53,11 @@ def stored_values(dataset: Dataset, halvings: int = 0) -> tuple[Pixels, int, int
             from mammocad.io.jpeg2000 import smaller_copy
 
             stored = smaller_copy(frame, halvings, (dataset.Rows, dataset.Columns), own)
+    elif (shift := int(max([0, *numbers(dataset, "HighBit")])) + 1 - depth) > 0:
+        # Old files may keep the values in the upper bits. In others only HighBit is wrong.
+        words = pixel_array(dataset, correct_unused_bits=False)
+        if words.max() >= 2**depth:
+            return words >> shift, depth, 0
     if stored is None:
         stored, halvings = pixel_array(dataset), 0
     elif dataset.PixelRepresentation:
@@ -86,7 +91,9 @@ def grey_levels(
     windowed = uses_window(dataset, window)
     is_mapped = bits or windowed or dataset.get("ModalityLUTSequence")
     if doubt and depth == 16 and is_mammogram(dataset) and not is_mapped:
-        check_fills_word(np.abs(stored.astype(np.int32)) if first else stored)
+        padded = _padding(dataset, first)
+        own = np.where((stored >= padded.start + first) & (stored < padded.stop + first), 0, stored)
+        check_fills_word(np.abs(own.astype(np.int32)) if first else own)
     table = _grey_table(dataset, depth, first, windowed, wide)
     if (padding := table[_padding(dataset, first)]).any():
         # In a smaller copy padding blends with the picture, and bright padding would leave a rim.
@@ -127,7 +134,7 @@ def _padding(header: Dataset, first: int) -> slice:
     ends += numbers(header, "PixelPaddingRangeLimit") if ends else []
     # A signed value is often stored as an unsigned one.
     places = [int(end - first - 2**16 * (first < 0 and end >= 2**15)) for end in ends]
-    return slice(max(min(places), 0), max(max(places) + 1, 0)) if places else slice(0)
+    return slice(max(min(places), 0), max(max(places) + 1, 0)) if places else slice(0, 0)
 
 
 def _through(lut: Dataset, values: Floats, signed: bool) -> tuple[Floats, int]:

@@ -9,7 +9,6 @@ import pydicom
 from pydicom import Dataset, uid
 
 _FOR_PRESENTATION = uid.DigitalMammographyXRayImageStorageForPresentation
-_FOR_PROCESSING = uid.DigitalMammographyXRayImageStorageForProcessing
 _VIEW_OF_CODE = {"399162004": "CC", "R-10242": "CC", "399368009": "MLO", "R-10226": "MLO"}
 _VIEWS = ("CC", "MLO", "ML", "LM", "LMO", "FB", "SIO", "ISO", "XCCL", "XCCM")
 
@@ -78,10 +77,8 @@ def view(header: Dataset) -> str | None:
 
 def is_raw(header: Dataset) -> bool:
     """Whether it holds the detector's signal, which is not meant to be looked at (C.8.11.1.1.1)."""
-    intent = text(header, "PresentationIntentType").replace("_", " ")
-    return intent == "FOR PROCESSING" or (
-        not intent and header.get("SOPClassUID") == _FOR_PROCESSING
-    )
+    intent = text(header, "PresentationIntentType") or uid.UID(text(header, "SOPClassUID")).name
+    return intent.upper().endswith("PROCESSING")
 
 
 def is_mammogram(header: Dataset) -> bool:
@@ -90,6 +87,7 @@ def is_mammogram(header: Dataset) -> bool:
         text(header, "Modality") in ("MG", "")
         or text(header, "BodyPartExamined") == "BREAST"
         or header.get("SOPClassUID") == _FOR_PRESENTATION
+        or view(header) in ("CC", "MLO")
     )
 
 

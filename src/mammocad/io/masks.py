@@ -11,7 +11,7 @@ _MOST_LABELS = 32
 
 def inside(stored: Pixels) -> NDArray[np.bool_]:
     """The shape in a grey, RGB or RGBA picture; all false if the picture is black."""
-    grey = stored if stored.ndim == 2 else _brightness(stored)
+    grey = np.nan_to_num(stored) if stored.ndim == 2 else _brightness(stored)
     low, high = grey.min(), grey.max()
     if low == high == 0:
         return grey != 0
@@ -19,7 +19,7 @@ def inside(stored: Pixels) -> NDArray[np.bool_]:
     if ((grey != low) & (grey != high)).any() and not _has_labels(grey, grey[shape]):
         shape = _sharpened(grey, float(low), float(high))
     rim = np.concatenate([shape[0], shape[-1], shape[:, 0], shape[:, -1]])
-    if low == high or rim.mean() > 0.9:
+    if low == high or rim.mean() > 0.9 or shape[[0, 0, -1, -1], [0, -1, 0, -1]].all():
         raise Unsuitable(
             "this mask has no background round its shape. The outside must be darker than the "
             "inside, or transparent."
@@ -37,11 +37,12 @@ def _brightness(colours: Pixels) -> Pixels:
 
 
 def _has_labels(grey: Pixels, values: Pixels) -> bool:
-    """Whether the values number regions: they are small, or each fills an area of its own."""
+    """Whether the values number regions: they are small or few, or each fills an area of its own."""
     labels = np.unique(values)
     if len(labels) > _MOST_LABELS:
         return False
-    if grey.dtype.kind != "f" and grey.min() == 0 and labels[-1] <= _MOST_LABELS:
+    is_small = grey.dtype.kind != "f" and grey.min() == 0 and labels[-1] <= _MOST_LABELS
+    if is_small or len(labels) <= 3:
         return True
     corner = grey[1:, 1:]
     amid_equals = corner[(corner == grey[:-1, 1:]) & (corner == grey[1:, :-1])]

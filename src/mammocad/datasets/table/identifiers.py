@@ -1,5 +1,6 @@
 """Which rows of a table belong together: those that share a value in any identifying column."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from mammocad.arrays import Ints
+from mammocad.datasets.mias import patient_of
 from mammocad.datasets.table import clues
 from mammocad.datasets.table.columns import are_whole, find_column, listed
 from mammocad.datasets.vocabulary import (
@@ -25,6 +27,10 @@ from mammocad.datasets.vocabulary import (
 from mammocad.io.pseudonyms import check_one_key, pseudonym_keys
 
 _ASK = "Give `group=` the column of patients, or `group=none` if there is none."
+_SIDE_OR_VIEW = re.compile(
+    r"(?i)(?:(?<![a-z0-9])|(?<=\d)(?=(?:[lr]|left|right)?(?:cc|mlo)|[lr]\b))"
+    r"((l|r|left|right)[ _.-]?(cc|mlo)?|cc|mlo)(?![a-z0-9])"
+)
 
 
 class Links(NamedTuple):
@@ -94,21 +100,38 @@ def link_rows(
                 f"Rows were grouped by {main!r}, which lets rows with the same {name!r} fall on "
                 "both sides of a split."
             )
-    if group is None and not is_settled:
-        _refuse_doubt(frame, {n: codes[n] for n in unclear if not is_bookkeeping(n)}, groups, label)
+    cut = []
+    for name, kind in columns.items():
+        if frame[name].dtype.kind == "O" and (kind == PATIENT or not is_settled):
+            stems = _codes(_stems(frame[name], kind))
+            is_fine = stems.max() + 1 >= max(
+                clues.FEWEST_IDS * (kind != PATIENT), groups.max() / 10
+            )
+            joined = _joined_unless_lump(groups, stems) if is_fine else None
+            if joined is not None and joined.max() < groups.max():
+                groups, cut = joined, [*cut, name]
+    if group is None:
+        # Patient ids may really be those of exams. A truer id then has one value in each.
+        doubts = {n: codes[n] for n in unclear if not is_bookkeeping(n)}
+        doubts = {n: c for n, c in doubts.items() if not is_settled or _is_fixed(c, groups)}
+        _refuse_doubt(frame, doubts, groups, label)
     for name in columns:
         if name == main or (main is None and group is None and columns[name] != IMAGE):
             _refuse_ditto(name, codes[name], groups)
     patients = [name for name in columns if columns[name] == PATIENT]
     check_one_key(*(frame[name].unique() for name in patients))
 
-    coarsest = main or min(joining, key=lambda name: codes[name].max(), default=None)
-    if main is None or groups.max() + 1 >= nearly_all:
+    coarsest = main or min(joining + cut, key=lambda name: codes[name].max(), default=None)
+    if cut:
+        notes.append(f"Rows stay together if {listed(cut)} shows them to be views of one patient.")
+    if main is None and cut:
+        cautions.append(f"No column is named as the patients'. They were told by {listed(cut)}.")
+    elif main is None or groups.max() + 1 >= nearly_all:
         cautions.append(_doubt(coarsest, main is not None, bool(images)))
     if coarsest is None:
         return Links(None, columns, cautions)
-    if groups.max() < _joined(each_row, codes[coarsest]).max():
-        others = listed([name for name in joining if name != coarsest])
+    others = listed([name for name in joining if name != coarsest])
+    if others and groups.max() < _joined(each_row, codes[coarsest]).max():
         notes.append(f"Rows that share a value in {others} stay together too.")
     numbers = pd.Series(groups, frame.index, name=coarsest)
     if main is not None:  # a row with no patient may be anyone's
@@ -126,7 +149,8 @@ def id_values(frame: pd.DataFrame, columns: Mapping[str, str]) -> dict[str, set[
     for name, kind in columns.items():
         ids = frame[name].dropna().drop_duplicates()
         is_ours = [bool(pseudonym_keys([value])) for value in ids]  # kept whole, with their key
-        keys = set(id_keys(ids).mask(is_ours, ids).dropna())
+        stems = _stems(ids, kind) if kind == PATIENT else ids
+        keys = set(id_keys(stems).mask(is_ours, ids).dropna())
         values[kind] |= {k for k in keys if kind == PATIENT or not k.isdigit() or len(k) > 5}
     return values
 
@@ -153,6 +177,24 @@ def _codes(column: pd.Series) -> Ints:
     """A number for each different id, in sorted order, and -1 for an unknown one."""
     keys = column if pd.api.types.is_numeric_dtype(column) else id_keys(column)
     return np.asarray(pd.factorize(keys, sort=True)[0], np.int64)
+
+
+def _stems(ids: pd.Series, kind: str) -> pd.Series:
+    """What the views of a patient share: P7 of P7_LEFT_CC_1, or the folder of P7/1.png."""
+
+    def stem(text: str) -> str:
+        if found := _SIDE_OR_VIEW.search(text):
+            start = text[: found.start()]
+            return start if re.search(r"\d", start) else _SIDE_OR_VIEW.sub("", text)
+        folder = re.sub(r"[/\\][^/\\]*$", "", text) if kind == IMAGE else text
+        return str(patient_of(text) or folder)
+
+    return ids.map({value: stem(str(value)) for value in ids.dropna().unique()})
+
+
+def _is_fixed(codes: Ints, groups: Ints) -> bool:
+    """Whether all rows of a group have one code."""
+    return len(np.unique(groups * (codes.max() + 2) + codes)) == groups.max() + 1
 
 
 def _candidates(frame: pd.DataFrame, kinds: dict[str, str | None]) -> dict[str, Ints]:
