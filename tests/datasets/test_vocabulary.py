@@ -18,7 +18,9 @@ SETTLED = """cases/controls Cancer/NoCancer malignant/probably_benign +/- 1/0 1/
     cancer_yes/cancer_no present/absent high_risk/low_risk affected/unaffected BRCA/control
     cancer/other IDC(+)/IDC(-) +ve/-ve cancer/pas_de_cancer 癌/非癌 mass/no_visible_mass CA/NL
     cancer_1/cancer_0 mass/mass_not_seen recurrence-events/no-recurrence-events
-    case/negative_control triple-negative_cancer/normal"""
+    case/negative_control triple-negative_cancer/normal well-differentiated_carcinoma/benign
+    clear_cell_carcinoma/cyst low-grade_DCIS/fibroadenoma cancer_detected/cancer_not_detected
+    cancer/cancer_ruled_out malignant/unlikely_malignant sick/well"""
 
 
 @pytest.mark.parametrize("pair", SETTLED.split())

@@ -295,6 +295,8 @@ def test_a_mask_keeps_its_shape_however_it_was_saved(tmp_path, radius):
     for step in (1, 100):
         Image.fromarray(labels * np.uint8(step)).save(tmp_path / f"labels-{step}.png")
     Image.fromarray(shape + np.uint8(1)).save(tmp_path / "one-and-two.png")
+    Image.fromarray(np.where(shape, 1, np.nan).astype("f4")).save(tmp_path / "nan.tif")
+    Image.fromarray(np.where(disc(radius - 1), 1, white)).save(tmp_path / "bordered.png")
     for path in tmp_path.iterdir():
         np.testing.assert_array_equal(read_mask(path), shape, path.name)
     Image.fromarray(cv2.blur(white, (2, 2))).save(tmp_path / "soft.png")
@@ -306,6 +308,7 @@ def test_a_mask_keeps_its_shape_however_it_was_saved(tmp_path, radius):
     [
         (np.full((9, 9), 255), "no background"),
         (~disc() * 255, "no background"),
+        (~disc(25)[:, 45:] * 255, "no background"),
         (PICTURE, "grey picture"),
         (80 + 100 * disc() + PICTURE.repeat(4, 0).repeat(2, 1)[:64] // 16, "grey picture"),
         (breast_phantom(0, size=128).image, "grey picture"),
@@ -412,11 +415,30 @@ def test_a_compressed_stream_declares_its_own_depth(tmp_path, stream, stated, de
     [
         {"PresentationIntentType": "FOR PROCESSING"},
         {"SOPClassUID": "1.2.840.10008.5.1.4.1.1.1.2.1"},
+        {"SOPClassUID": pydicom.uid.DigitalXRayImageStorageForProcessing},
     ],
 )
 def test_raw_mammograms_are_refused(tmp_path, fields):
     with pytest.raises(ValueError, match="a.dcm: it is a raw image"):
         read_image(save_dicom(tmp_path / "a.dcm", PICTURE, **fields))
+
+
+@pytest.mark.parametrize("shift", [0, 4])
+def test_values_may_lie_in_the_upper_bits(tmp_path, shift):
+    values = np.arange(4096, dtype=np.uint16).reshape(64, 64)
+    path = save_dicom(tmp_path / "a.dcm", values << shift, BitsStored=12, HighBit=15)
+    np.testing.assert_array_equal(read_image(path) >> 4, values)
+
+
+def test_padding_does_not_hide_an_overstated_depth(tmp_path):
+    values = np.arange(4096, dtype=np.uint16).reshape(64, 64)
+    values[0] = 65535
+    header = pydicom.dcmread(save_dicom(tmp_path / "a.dcm", values))
+    header.add_new("PixelPaddingValue", "US", 65535)
+    header.save_as(tmp_path / "a.dcm")
+    with pytest.raises(ValueError, match="`bits=12`"):
+        extract_features(tmp_path / "a.dcm")
+    np.testing.assert_array_equal(read_image(tmp_path / "a.dcm", 12) >> 4, values % 65535)
 
 
 def test_side_and_view_come_from_any_of_their_fields(tmp_path):

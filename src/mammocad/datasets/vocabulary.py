@@ -19,8 +19,8 @@ _WELL, _MILD, _UNKNOWN, _FINDING, _CANCER = range(5)
 _DIAGNOSES = (HEALTHY, BENIGN, None, DISEASED, DISEASED)
 _WORDS = {
     _WELL: r"norm(al\w*|a|aux)?|nl|wnl|unremarkable|healthy?|well$|[ck]ontrol\w*|ctrl?|ctl|hc|"
-    r"none|nothing|nil|clea[rn](?! cell)|background|decoys?|gesund|unauffallig|sain[es]*|san[oai]s?|"
-    r"saudavel|temoins?|норма|正常|阴性",
+    r"none|nothing|nil|clea[rn](?! cell)|background|decoys?|gesund|unauffallig|sain[es]*|"
+    r"san[oai]s?|saudavel|temoins?|норма|正常|阴性",
     _MILD: r"beni[gn]\w*|ben|low(?! grade \w)|(fibro)?adenomas?|cysts?|gutartig|goedaardig|"
     r"доброкач\w+|良性",
     _CANCER: r"mali[gn]\w*|mal|[ck]an[cks]er\w*|ca|cancro|[ck]ar[cz]inom\w*|invasive|dcis|idc|ilc|"

@@ -82,17 +82,19 @@ def grey_levels(
     stored, wide = one_channel(stored), depth > 8
     corrections = {"depth"} if depth != dataset.BitsStored else set()
     first = -(2 ** (depth - 1)) if dataset.PixelRepresentation else 0
+    own, padded = stored, _padding(dataset, first)
+    if depth == 16 and padded.stop:  # often the word's largest value, which tells no depth
+        is_padding = (stored >= padded.start + first) & (stored < padded.stop + first)
+        own = np.where(is_padding, 0, stored)
     if bits and bits < depth == 16:
         top = 2**bits - 1
         if halvings and not 0 <= stored.min() <= stored.max() <= 1.5 * top:
             return grey_levels(dataset, bits, window, 0, doubt)
-        check_range(stored.clip(max=top) if halvings else stored, top)
+        check_range(own.clip(max=top) if halvings else own, top)
         first, depth = 0, bits
     windowed = uses_window(dataset, window)
     is_mapped = bits or windowed or dataset.get("ModalityLUTSequence")
     if doubt and depth == 16 and is_mammogram(dataset) and not is_mapped:
-        padded = _padding(dataset, first)
-        own = np.where((stored >= padded.start + first) & (stored < padded.stop + first), 0, stored)
         check_fills_word(np.abs(own.astype(np.int32)) if first else own)
     table = _grey_table(dataset, depth, first, windowed, wide)
     if (padding := table[_padding(dataset, first)]).any():
@@ -101,7 +103,8 @@ def grey_levels(
             return grey_levels(dataset, bits, window, 0, doubt)
         padding[:] = 0
         corrections.add("padding")
-    return look_up(stored, table, first), halvings, corrections
+    pixels = look_up(stored, table, first)
+    return pixels if own is stored else pixels * ~is_padding, halvings, corrections
 
 
 def _grey_table(header: Dataset, depth: int, first: int, window: bool, wide: bool) -> Pixels:

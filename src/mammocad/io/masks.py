@@ -37,7 +37,7 @@ def _brightness(colours: Pixels) -> Pixels:
 
 
 def _has_labels(grey: Pixels, values: Pixels) -> bool:
-    """Whether the values number regions: they are small or few, or each fills an area of its own."""
+    """Whether the values number regions: they are small or few, or each fills an area."""
     labels = np.unique(values)
     if len(labels) > _MOST_LABELS:
         return False
