@@ -16,6 +16,7 @@ from mammocad.datasets.batch import LeftOut
 from mammocad.features.mass import mass_features
 from mammocad.imaging.phantoms import breast_phantom
 from mammocad.io.tables import feature_columns
+from mammocad.models.density import tissue_map
 from mammocad.workflows import features
 
 PICTURES = np.random.default_rng(0).integers(0, 40, (3, 32, 48), dtype=np.uint8)
@@ -161,6 +162,14 @@ def test_an_inverted_film_is_turned_round(tmp_path, feature_set):
     table = extract_features(manifest, feature_set, images=tmp_path, spacing=0.8)
     np.testing.assert_array_equal(*values(table))
     assert table.attrs["record"]["settings"]["corrections"] == ["inverted"]
+
+
+def test_the_density_set_gives_the_breasts_area(tmp_path):
+    Image.fromarray(breast_phantom(0, size=256).image).save(tmp_path / "a.png")
+    table = extract_features(tmp_path, "density", spacing=0.8)
+    tissues = tissue_map(breast_phantom(0, size=256).image, 0.8)
+    area = np.isin(tissues, [1, 2]).sum() * 0.08**2
+    assert table["breast_area_cm2"][0] == pytest.approx(area, rel=0.03)
 
 
 def test_the_findings_set_compares_a_film_with_the_other_breast(tmp_path):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mammocad.arrays import Pixels
 from mammocad.datasets.batch import map_films
 from mammocad.datasets.films import Batch, Film, Finding, read_films
 from mammocad.datasets.manifest import PATH_COLUMNS, ROI_COLUMNS, Source
@@ -127,14 +128,22 @@ def _named_set(name: str) -> FeatureSet:
     """One of ``SETS``, or one of the sets that need a trained model."""
     # These set their own grey scale, so an undeclared bit depth cannot mislead them.
     reading = {"coarsest_mm": 0.2, "bits": 16}
+    if name == "density":
+        return FeatureSet(_density, whole=True, reading=reading | {"coarsest_mm": 0.4})
     if name == "findings":
         from mammocad.models.detector.findings import compare_findings, film_findings
 
         return FeatureSet(film_findings, whole=True, reading=reading, finish=compare_findings)
     if name not in SETS:
-        names = [*SETS, "findings"]
+        names = [*SETS, "density", "findings"]
         raise ValueError(f"`feature_set=` must be one of {names}, not {name!r}.")
     return SETS[name]
+
+
+def _density(film: Film, pixels: Pixels) -> Any:
+    from mammocad.models.density import density_features
+
+    return density_features(pixels, film.decoded_size).to_dict()
 
 
 def _weights() -> list[str]:
