@@ -24,7 +24,7 @@ from mammocad.evaluation import (
     score_intervals,
 )
 from mammocad.evaluation.synthetic import planted_table
-from mammocad.evaluation.unseen import (
+from mammocad.models.unseen import (
     score_record,
     shared_ids,
     shared_rows,

@@ -7,15 +7,19 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy.special import expit
+from sklearn import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, recall_score, roc_auc_score
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import FixedThresholdClassifier, cross_val_predict
 from sklearn.svm import SVC
 from typer.testing import CliRunner
 
-from mammocad import load_model, predict, study, validate
+from mammocad import extract_features, load_model, predict, save_model, study, validate
 from mammocad.cli import app
 from mammocad.datasets.stored import stored_table
 from mammocad.evaluation import compare_auc, outer_splits
@@ -114,6 +118,63 @@ def test_shared_patients_and_rows_are_refused_though_the_file_holds_no_id(model,
         validate("noise_0", OLD.drop(columns="patient"), against=model)
 
 
+def test_every_record_of_training_is_checked(model, tmp_path):
+    save_model(FITTED, tmp_path / "own.skops", training=OLD)
+    assert not validate(tmp_path / "own.skops", NEW).cautions
+    with pytest.raises(ValueError, match="also occur"):
+        validate(tmp_path / "own.skops", cohort(5))
+    with pytest.raises(ValueError, match="trained on"):
+        validate(model, OLD, training=NEW)
+    with pytest.raises(ValueError, match="trained on"):
+        validate("noise_0", OLD.assign(patient="x" + OLD.patient), against=FITTED, training=OLD)
+
+
+@pytest.mark.parametrize("name", ["id", "case_id"])
+def test_patients_are_recognised_under_another_column_name(model, name):
+    with pytest.raises(ValueError, match="also occur"):
+        validate(model, cohort(5).rename(columns={"patient": name}))
+    assert validate(model, NEW.rename(columns={"patient": name})).scores.value[0] > 0.5
+
+
+def test_images_that_are_merely_numbered_alike_are_no_overlap():
+    def named(table, step):
+        return table.assign(image=[f"scans/{step * k}.png" for k in range(len(table))])
+
+    assert not validate(FITTED, named(NEW, 1), training=named(OLD, 1)).cautions
+    with pytest.raises(ValueError, match="image id"):
+        validate(FITTED, named(NEW, 977), training=named(OLD, 977))
+
+
+def test_a_frozen_model_never_passes_its_training_scores_off_as_held_out():
+    expected = validate(FITTED, NEW, training=OLD).threshold
+    assert validate(FrozenEstimator(FITTED), NEW, training=OLD).threshold == expected
+    wrapped = CalibratedClassifierCV(FrozenEstimator(FITTED)).fit(OLD[FEATURES], OLD.label)
+    assert "own" in validate(wrapped, NEW, training=OLD).record["threshold_rule"]
+
+
+def test_a_manifest_is_measured_as_the_models_images_were(tmp_path):
+    rng, names = np.random.default_rng(0), [f"Smith{k}_LEFT_CC.png" for k in range(24)]
+    for k, name in enumerate(names):
+        Image.fromarray(rng.integers(200 + k % 2 * 9, size=(16, 16), dtype="u1")).save(
+            tmp_path / name
+        )
+    listed = pd.DataFrame({"image": names, "label": [0, 1] * 12, "patient": np.arange(24) // 2})
+    listed[:12].to_csv(tmp_path / "old.csv", index=False)
+    listed[12:].to_csv(new := tmp_path / "new.csv", index=False)
+    old, measured = (extract_features(path, levels=8) for path in (tmp_path / "old.csv", new))
+    fitted = LogisticRegression().fit(old[feature_columns(old)], old.label)
+    save_model(fitted, model := tmp_path / "model.skops", training=old)
+
+    result = validate(model, new, tmp_path / "out")
+    assert result.subsets["rows"].score.tolist() == predict(model, measured).score.tolist()
+    assert predict(model, new).score.tolist() == predict(model, measured).score.tolist()
+    assert "Smith" not in (tmp_path / "out/report.html").read_text()
+    with pytest.raises(ValueError, match="trained on"):
+        validate(model, listed[:12], images=tmp_path)
+    with pytest.raises(ValueError, match="cannot be found in the table, nor be measured"):
+        validate(model, NEW)
+
+
 def test_rows_of_a_few_grades_may_be_equal_by_chance():
     old, new = (t.assign(**t[FEATURES].round()) for t in (OLD, NEW))
     assert "by chance" in " ".join(validate(FITTED, new, training=old).cautions)
@@ -167,11 +228,18 @@ def test_a_classifiers_threshold_comes_from_folds_of_its_training_table():
     assert validate(forest, flipped, training=OLD, specificity=0.8).threshold == result.threshold
 
 
-@pytest.mark.parametrize("estimator", [SVC(), RandomForestClassifier(4, random_state=0)])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        SVC(),
+        RandomForestClassifier(4, random_state=0),
+        FixedThresholdClassifier(LogisticRegression(), threshold=0.3),
+    ],
+)
 @pytest.mark.parametrize("named", [True, False])
 def test_a_bare_classifier_keeps_its_own_rule_and_is_not_vouched_for(estimator, named):
     X, X_new = (t[FEATURES] if named else t[FEATURES].to_numpy() for t in (OLD, NEW))
-    result = validate(estimator.fit(X, OLD.label), NEW)
+    result = validate(estimator := clone(estimator).fit(X, OLD.label), NEW)
     called = estimator.predict(X_new) == "cancer"
     assert values(result).sensitivity == pytest.approx(recall_score(TRUTH, called))
     assert values(result).specificity == pytest.approx(recall_score(~TRUTH, ~called))
@@ -187,6 +255,10 @@ def test_labels_in_other_words_need_the_users_word(model):
     with pytest.raises(ValueError, match="`positive=` the one that means 'cancer'"):
         validate(model, coded)
     pd.testing.assert_frame_equal(validate(model, coded, positive="1").scores, expected)
+    numbered = LogisticRegression().fit(OLD[FEATURES], old := (OLD.label == "cancer").astype(int))
+    for table, positive in ((NEW.assign(label=TRUTH), None), (NEW, "cancer")):
+        found = validate(numbered, table, positive=positive, training=OLD.assign(label=old))
+        assert values(found).auc == pytest.approx(values(validate(FITTED, NEW)).auc)
     with pytest.raises(ValueError, match="saved to score 'cancer'"):
         validate(model, NEW, positive="normal")
 
@@ -240,6 +312,8 @@ def test_doubtful_scores_are_pointed_out():
         ({"model": "missing.skops"}, "neither a model file nor a column"),
         ({"model": "meta_site"}, "should hold numbers"),
         ({"model": "label"}, "both the label and the score"),
+        ({"model": SCORED.risk}, "Make scores a column"),
+        ({"spacing": 0.1}, "for a manifest"),
         ({"model": SVC()}, "Call its fit"),
         ({"model": FITTED, "table": NEW.drop(columns="noise_0")}, "noise_0"),
         ({"table": SCORED.assign(risk=np.inf)}, "should hold numbers"),

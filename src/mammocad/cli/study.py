@@ -6,21 +6,30 @@ from typing import Annotated
 
 import typer
 
-from mammocad.cli.options import Jobs, OutputFile, OutputFolder, Scheduler, announce, as_flags, say
+from mammocad.cli.inputs import Spacing
+from mammocad.cli.options import (
+    Images,
+    Jobs,
+    OutputFile,
+    OutputFolder,
+    Scheduler,
+    announce,
+    as_flags,
+    say,
+)
 
 commands = typer.Typer()
-
-Table = Annotated[
-    Path,
-    typer.Argument(
-        metavar="TABLE", help="CSV, TSV, Excel, Parquet or LibOPF.", exists=True, dir_okay=False
-    ),
-]
 
 
 @commands.command()
 def study(
-    table: Table,
+    context: typer.Context,
+    table: Annotated[
+        Path,
+        typer.Argument(
+            metavar="TABLE", help="CSV, TSV, Excel, Parquet or LibOPF.", exists=True, dir_okay=False
+        ),
+    ],
     output: OutputFolder,
     label: Annotated[
         str, typer.Option(metavar="COL", help="The classes: a name, a position from 1, or 'last'.")
@@ -73,24 +82,9 @@ def study(
     with helpers_importing("mammocad.evaluation.plan") if is_shared else nullcontext():
         from mammocad.workflows.study import study
 
-        scores = study(
-            table,
-            label=label,
-            group=group,
-            output=output,
-            positive=positive,
-            exclude=exclude or (),
-            include=include or (),
-            estimators=estimator or (),
-            method=method,
-            images=images,
-            folds=folds,
-            repeats=repeats,
-            seed=seed,
-            jobs=jobs,
-            scheduler=scheduler,
-            echo=lambda line: typer.echo(as_flags(line)),
-        )
+        given = context.params | {"exclude": exclude or (), "include": include or ()}
+        given["estimators"] = given.pop("estimator") or ()
+        scores = study(**given, echo=lambda line: typer.echo(as_flags(line)))
     typer.echo(as_flags("\n".join(["", *scores.attrs["summary"]])))
     typer.echo(f"Report: {output / 'report.html'}")
     if images is not None:
@@ -103,16 +97,20 @@ def predict(
         Path,
         typer.Argument(metavar="MODEL", help="A model file, *.skops.", exists=True, dir_okay=False),
     ],
-    table: Table,
+    table: Annotated[
+        Path, typer.Argument(metavar="TABLE", help="Features, or a manifest.", exists=True)
+    ],
     output: OutputFile,
     positive: Annotated[
         str | None, typer.Option(metavar="CLASS", help="The class to score, if the model has none.")
     ] = None,
+    images: Images = None,
+    spacing: Spacing = None,
 ) -> None:
     """Classify a table's rows with a saved model, and give their probabilities."""
     from mammocad.workflows.predict import predict
 
-    predictions = predict(model, table, output, positive=positive)
+    predictions = predict(model, table, output, positive=positive, images=images, spacing=spacing)
     for note in predictions.attrs["notes"]:
         say(f"Note: {note}")
     scored = predictions.attrs["positive"]

@@ -19,7 +19,8 @@ def validate(
     context: typer.Context,
     model: Annotated[str, typer.Argument(metavar="MODEL", help=_SCORER)],
     table: Annotated[
-        Path, typer.Argument(metavar="TABLE", help="New patients.", exists=True, dir_okay=False)
+        Path,
+        typer.Argument(metavar="TABLE", help="New patients' features, or a manifest.", exists=True),
     ],
     output: OutputFolder,
     label: Annotated[
@@ -59,6 +60,8 @@ def validate(
         bool,
         typer.Option("--assume-new", help="Ids that equal training ids are other people's."),
     ] = False,
+    images: Images = None,
+    spacing: Spacing = None,
     figures: Figures = "svg",
 ) -> None:
     """Score a model, or a column of scores, on new patients.
@@ -68,7 +71,6 @@ def validate(
     from mammocad.reports.validation_text import verdict
     from mammocad.workflows.validate import validate
 
-    context.params.update(by=by or ())
     result = validate(**context.params)
     _finish(result.notes, result.cautions, verdict(result), output)
 

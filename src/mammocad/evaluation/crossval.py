@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
-from sklearn import clone
+from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
@@ -21,6 +21,7 @@ from mammocad.evaluation.held_out import BASELINE, Evaluation, Outcome, tabulate
 from mammocad.evaluation.inspection import choices, class_scores, selected_features
 from mammocad.evaluation.labels import checked_labels
 from mammocad.evaluation.routing import fit_with_groups, one_spelling
+from mammocad.io.model_checks import parts
 from mammocad.io.results import table_hash, versions
 from mammocad.jobs import run_tasks
 from mammocad.splits import (
@@ -161,7 +162,7 @@ def _named(estimators: Any, seed: int) -> dict[str, Any]:
     usable = [(hasattr(m, "fit") or callable(m)) and not isclass(m) for m in estimators.values()]
     if not usable or not all(usable):
         raise ValueError("Pass an estimator, or a dict of names and estimators.")
-    if any(isinstance(_last_step(m), FrozenEstimator) for m in estimators.values()):
+    if any(isinstance(p, FrozenEstimator) and is_classifier(p) for p in parts(dict(estimators))):
         raise ValueError(
             "evaluate fits each method anew on every split, which a FrozenEstimator forbids. To "
             "score a fitted model on new patients, call mammocad.validate(model, table)."

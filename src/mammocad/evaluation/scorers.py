@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.frozen import FrozenEstimator
 
 from mammocad.datasets.table.columns import as_numbers, find_column, listed, stray_cell
 from mammocad.datasets.table.rows import Rows, Table, find_rows, load_table, naming, settle_classes
 from mammocad.datasets.vocabulary import identifies
 from mammocad.evaluation.answers import answers_for
 from mammocad.evaluation.crossval import evaluate
-from mammocad.evaluation.unseen import check_unseen, score_record, threshold_for, training_record
 from mammocad.models.model_file import SavedModel, as_model, estimator_input, model_features
+from mammocad.models.unseen import check_unseen, score_record, threshold_for, training_record
 
 _USUAL_SENSITIVITY = 0.9
 
@@ -25,7 +26,7 @@ class Scorer:
     name: str
     saved: SavedModel | None = None
     column: str | None = None
-    record: dict[str, Any] = field(default_factory=dict)
+    records: list[dict[str, Any]] = field(default_factory=list)  # of its training data
     X: pd.DataFrame = field(default_factory=pd.DataFrame)
     answers: pd.DataFrame = field(default_factory=pd.DataFrame)
 
@@ -45,43 +46,36 @@ class Scorer:
         if score.dropna().between(0, 1).all() and score.nunique() > 2:
             self.answers["probability"] = score
 
-    def learn(self, training: Table, rows: Rows, group: str | None, with_scores: bool) -> None:
-        """Take fingerprints and, ``with_scores``, held-out scores from the training table."""
-        frame, name = load_table(training)
-        with naming(name):
-            old = find_rows(frame, name, rows.label, group, rows.positive, self.columns)
-            X, truth = self._features(frame, old), old.y == old.positive
-        self.record = self.record | training_record(X, old.ids)
-        if self.saved is None:  # one column cannot tell a row
-            del self.record["rows"]
-            known = X.iloc[:, 0].notna()
-            self.record |= score_record(truth[known], X.iloc[:, 0][known])
-        elif with_scores and "positive" not in self.record:
-            estimator, y = self.saved.estimator, old.y
+    def learn(self, frame: pd.DataFrame, old: Rows, with_scores: bool) -> None:
+        """Take fingerprints and, ``with_scores``, held-out scores from the training rows."""
+        X = self._features(frame, old)
+        self.records.append(record := training_record(X, old.ids))
+        if self.saved is None:
+            del record["rows"]  # one column cannot tell a row
+            score = X.iloc[:, 0].dropna()
+            record |= score_record(old.y[score.index] == old.positive, score)
+        elif with_scores and "positive" not in self.records[0]:
+            estimator = self.saved.estimator
+            data = estimator_input(estimator, X), old.y, old.groups
             try:
-                options: dict[str, Any] = {"n_repeats": 2, "positive": old.positive}
-                result = evaluate(
-                    {"": estimator}, estimator_input(estimator, X), y, old.groups, **options
-                )
+                held = evaluate({"": estimator}, *data, n_repeats=2, positive=old.positive)
             except (ValueError, TypeError) as error:
-                rows.notes.append(
-                    f"The model could not be cross-validated for a threshold: {error}"
-                )
+                cause = str(error).partition(". ")[0].rstrip(".")
+                old.cautions.append(f"The model was not cross-validated for a threshold: {cause}.")
                 return
-            held = result.predictions[result.predictions.method == ""]
-            score = held["score" if "score" in held else f"score_{old.positive}"]
-            self.record |= score_record(held.label == old.positive, score)
+            rows = held.predictions[held.predictions.method == ""]
+            score = rows["score" if "score" in rows else f"score_{old.positive}"]
+            record |= score_record(rows.label == old.positive, score)
 
     def check_unseen(self, rows: Rows, assume_new: bool) -> str:
         """Refuse rows that it was trained on. Returns a sentence on what was checked."""
-        if "salt" in self.record:
-            X = self.X.loc[rows.y.index]
-            return check_unseen(self.record, X, rows.ids, self.name, assume_new, rows.cautions)
-        rows.cautions.append(
-            f"Nothing is known of the training data of {self.name}, so these patients may have "
-            "been among them."
-        )
-        return ""
+        if not self.records:
+            rows.cautions.append(
+                f"Nothing is known of the training data of {self.name}, so these patients may have "
+                "been among them. Give `training=` that table to have them checked."
+            )
+        new = self.X.loc[rows.y.index], rows.ids, self.name, assume_new, rows.cautions
+        return max((check_unseen(record, *new) for record in self.records), key=len, default="")
 
     def fix_threshold(
         self, asked: dict[str, float], cautions: list[str]
@@ -95,11 +89,11 @@ class Scorer:
                     f"run from {score.min():.3g} to {score.max():.3g}."
                 )
             return asked["threshold"], "the threshold that was given"
-        if "positive" in self.record:
+        if record := next((one for one in self.records if "positive" in one), None):
             measure, target = next(iter(asked.items()), ("sensitivity", _USUAL_SENSITIVITY))
             scores = "held-out scores" if self.saved else "scores"
             rule = f"the threshold fixed for {100 * target:g}% {measure} on the training data's"
-            return threshold_for(self.record, measure, target), f"{rule} {scores}"
+            return threshold_for(record, measure, target), f"{rule} {scores}"
         if asked:
             raise ValueError(
                 f"`{next(iter(asked))}=` needs scores on the training data, and {self.name} has "
@@ -109,8 +103,8 @@ class Scorer:
             usual = score.between(0, 1).all()
             return (0.5, "the usual threshold for a probability") if usual else (None, "")
         called = self.answers["prediction"][score.index] == self.saved.positive
-        for own in (0, np.nextafter(0, 1), 0.5, np.nextafter(0.5, 1)):
-            if ((score >= own) == called).all():
+        for own in (0, np.nextafter(0, 1), 0.5, np.nextafter(0.5, 1), score[called].min()):
+            if not np.isnan(own) and ((score >= own) == called).all():
                 return float(own), "the model's own threshold"
         return None, ""
 
@@ -127,20 +121,27 @@ class Scorer:
         return model_features(self.saved, frame, rows.notes).loc[rows.y.index]
 
 
-def find_scorer(model: Any, frame: pd.DataFrame, positive: Any) -> Scorer:
-    """``model`` as a `Scorer`. Text names a model file if there is one, and else a column."""
+def column_scorer(name: str, frame: pd.DataFrame) -> Scorer:
+    """The `Scorer` of the column that ``name`` stands for."""
+    try:
+        column = find_column(list(frame.columns), name, "model")
+    except ValueError:
+        raise ValueError(
+            f"{name!r} is neither a model file nor a column of the table. The columns are "
+            f"{listed(list(frame.columns), 20)}."
+        ) from None
+    return Scorer(f"the scores in column {column!r}", column=column)
+
+
+def model_scorer(model: Any, positive: Any) -> Scorer | None:
+    """The `Scorer` of a model; None for text that names no file, and so may name a column."""
     if isinstance(model, str) and not Path(model).is_file():
-        try:
-            column = find_column(list(frame.columns), model, "model")
-        except ValueError:
-            raise ValueError(
-                f"{model!r} is neither a model file nor a column of the table. The columns are "
-                f"{listed(list(frame.columns), 20)}."
-            ) from None
-        return Scorer(f"the scores in column {column!r}", column=column)
-    saved = as_model(model)
-    own = {str(label).casefold(): label for label in saved.classes_.tolist()}
-    saved = as_model(saved, own.get(str(positive).casefold()))
+        return None
+    if isinstance(model, list | np.ndarray | pd.Series):
+        raise ValueError("Make scores a column, as in validate('risk', table.assign(risk=scores)).")
+    saved = as_model(model.estimator if isinstance(model, FrozenEstimator) else model)
+    own = {_key(label): label for label in saved.classes_.tolist()}
+    saved = as_model(saved, own.get(_key(positive)))
     if saved.positive is None:
         raise ValueError(
             "A validation sets one class against the rest. Give `positive=` one of "
@@ -148,7 +149,25 @@ def find_scorer(model: Any, frame: pd.DataFrame, positive: Any) -> Scorer:
         )
     last = getattr(saved.estimator, "steps", [("", saved.estimator)])[-1][1]
     method = saved.settings.get("method") or type(last).__name__
-    return Scorer(f"the {method} model", saved, record=dict(saved.settings.get("training", {})))
+    record = saved.settings.get("training")
+    return Scorer(f"the {method} model", saved, records=[record] if record else [])
+
+
+def learn(
+    scorers: list[Scorer], training: Table, rows: Rows, group: str | None, with_scores: bool
+) -> None:
+    """Teach the first scorer the training table, and a second model too if it has its features."""
+    frame, name = load_table(training)
+    first, skip = scorers[0], [column for scorer in scorers for column in scorer.columns]
+    with naming(name.replace("the table", "the training table")):
+        old = find_rows(frame, name, rows.label, group, None, skip)
+        own = {_key(label): label for label in old.y.unique().tolist()}
+        settle_classes(old, own.get(_key(first.saved and first.saved.positive), rows.positive))
+        old.cautions = rows.cautions  # the training table's own are not this report's
+        first.learn(frame, old, with_scores)
+        for other in scorers[1:]:
+            if other.saved and not other.records and set(other.columns) <= set(frame):
+                other.learn(frame, old, with_scores=False)
 
 
 def scored_rows(
@@ -169,7 +188,7 @@ def scored_rows(
     rows = find_rows(frame, name, label, group, positive, skip)
     for saved in models if positive is None else []:
         _match_classes(saved, rows)
-    if len({str(saved.positive).casefold() for saved in models}) > 1 and positive is None:
+    if len({_key(saved.positive) for saved in models}) > 1 and positive is None:
         raise ValueError("the two models score different classes.")
     if len(classes := sorted(rows.y.unique().tolist())) > 2:
         if rows.positive is None:
@@ -196,14 +215,19 @@ def scored_rows(
 
 def _match_classes(saved: SavedModel, rows: Rows) -> None:
     """Make the model's positive class the table's. Other names need the user's word."""
-    known = {str(label).casefold() for label in saved.classes_.tolist()}
-    found = {str(label).casefold(): label for label in rows.y.unique().tolist()}
+    known = {_key(label) for label in saved.classes_.tolist()}
+    found = {_key(label): label for label in rows.y.unique().tolist()}
     if strange := [found[key] for key in found.keys() - known]:
         raise ValueError(
             f"column {rows.label!r} holds {listed(sorted(strange))}, but the model knows "
             f"{listed(saved.classes_.tolist())}. Correct the labels, or give `positive=` the one "
             f"that means {saved.positive!r}: all others then count as negative."
         )
-    if str(saved.positive).casefold() not in found:
+    if _key(saved.positive) not in found:
         raise ValueError(f"no row is of the model's positive class, {saved.positive!r}.")
-    rows.positive = found[str(saved.positive).casefold()]
+    rows.positive = found[_key(saved.positive)]
+
+
+def _key(label: Any) -> str:
+    text = str(label).casefold().removesuffix(".0")
+    return {"false": "0", "true": "1"}.get(text, text)

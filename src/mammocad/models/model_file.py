@@ -13,6 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from mammocad.datasets.table.columns import listed
+from mammocad.datasets.table.identifiers import id_values
 from mammocad.datasets.table.matching import (
     check_meaning,
     check_positions,
@@ -20,12 +21,13 @@ from mammocad.datasets.table.matching import (
     match_columns,
 )
 from mammocad.datasets.table.rows import load_table
-from mammocad.datasets.vocabulary import positive_class
+from mammocad.datasets.vocabulary import ROW, identifies, positive_class
 from mammocad.io.model_archive import FORMAT_VERSION, read_estimator, read_header, write_archive
 from mammocad.io.model_checks import parts
 from mammocad.io.output import check_output, whole_file
 from mammocad.io.results import versions
 from mammocad.models.training_range import far_outside, implied_ranges, training_ranges
+from mammocad.models.unseen import training_record
 
 
 class UnsavableModel(ValueError):
@@ -149,8 +151,8 @@ def save_model(
     positive : label, optional
         The class that `predict` scores; by default the one that `evaluate` takes.
     training : DataFrame or array, optional
-        The features that it was fitted to. Only their ranges and how they were measured are kept,
-        so that `predict` can tell when new rows are unlike them.
+        The table that it was fitted to, best with its patients. Only ranges, salted hashes and
+        how it was measured are kept: `predict` marks unlike rows, and `validate` refuses these.
     settings : dict, optional
         Plain values that say how it was made.
     probe : DataFrame or array, optional
@@ -173,7 +175,10 @@ def save_model(
     about = saved.settings | (settings or {})
     if training is not None:
         frame = saved.table(training)[0]
-        about["ranges"] = training_ranges(model_features(saved, frame))
+        X, others = model_features(saved, frame), frame.columns.difference(saved.features)
+        ids = {name: kind for name in others if (kind := identifies(name)) and kind != ROW}
+        about["ranges"] = training_ranges(X)
+        about.setdefault("training", training_record(X, id_values(frame, ids)))
         about["feature_settings"] = _how_measured(frame)
     about["positive"] = saved._replace(settings=about).positive
     header = {"features": saved.features, "settings": about, "versions": versions()}

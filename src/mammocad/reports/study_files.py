@@ -11,10 +11,10 @@ from mammocad.datasets.table.prepare import StudyData
 from mammocad.evaluation import Evaluation, selection_frequency
 from mammocad.evaluation.calibration import fit_calibration, held_out_scores
 from mammocad.evaluation.plan import Plan
-from mammocad.evaluation.unseen import training_record
 from mammocad.io.results import save_result
 from mammocad.models.model_file import SavedModel, UnsavableModel, as_model, save_model
 from mammocad.models.training_range import training_ranges, typical_rows
+from mammocad.models.unseen import training_record
 
 TABLES = {
     "scores": "Each method's cross-validated scores, with 95% intervals.",

@@ -11,10 +11,17 @@ from mammocad.evaluation.answers import answers_for, beside
 from mammocad.io.output import check_output
 from mammocad.io.results import save_table
 from mammocad.models.model_file import as_model, model_features
+from mammocad.workflows.measured import measured_table
 
 
 def predict(
-    model: Any, table: Any, output: str | Path | None = None, *, positive: Any = None
+    model: Any,
+    table: Any,
+    output: str | Path | None = None,
+    *,
+    positive: Any = None,
+    images: str | Path | None = None,
+    spacing: float | tuple[float, float] | None = None,
 ) -> pd.DataFrame:
     """Classify the rows of a table.
 
@@ -22,11 +29,14 @@ def predict(
     ----------
     model : path, the result of `load_model`, or any fitted scikit-learn classifier
     table : path, DataFrame or array
-        Features are matched by name, in any order; those of an array by position.
+        Features are matched by name, in any order; those of an array by position. A manifest of
+        images is first measured as the model's training images were.
     output : path, optional
         A CSV file to write.
     positive : label, optional
         The class to score, if the model does not say; by default the one that `evaluate` takes.
+    images, spacing : optional
+        For a manifest, as in `extract_features`.
 
     Returns
     -------
@@ -52,8 +62,8 @@ def predict(
     if output is not None:
         check_output(output, [path for path in (model, table) if isinstance(path, str | Path)])
     saved = as_model(model, positive)
-    frame, name = saved.table(table)
-    notes = list(frame.attrs.get("notes", []))
+    frame, name, notes = measured_table(saved, table, images, spacing)
+    notes += frame.attrs.get("notes", [])
     with naming(name):
         answers = answers_for(saved, model_features(saved, frame, notes), notes)
     used = match_columns(saved.features, list(frame.columns), []).values()

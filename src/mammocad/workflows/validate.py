@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from mammocad.datasets.table.rows import Table, load_table, naming
+from mammocad.datasets.table.rows import Table, naming
 from mammocad.evaluation.cohort import Validation, cohort_subsets, score_subsets
 from mammocad.evaluation.measures import check_choice
-from mammocad.evaluation.scorers import find_scorer, scored_rows
+from mammocad.evaluation.scorers import column_scorer, learn, model_scorer, scored_rows
 from mammocad.io.output import output_folder
 from mammocad.io.results import save_result, table_hash
 from mammocad.reports import validation_text
+from mammocad.workflows.measured import measured_table
 
 OUTPUTS = ["report.html", "methods.txt", "scores.csv", "scores.json", "table.csv", "table.json"]
 OUTPUTS += [
@@ -29,7 +30,7 @@ def validate(
     label: str | None = None,
     group: str | None = None,
     positive: Any = None,
-    by: str | Sequence[str] = (),
+    by: str | Sequence[str] | None = None,
     against: Any = None,
     sensitivity: float | None = None,
     specificity: float | None = None,
@@ -38,6 +39,8 @@ def validate(
     side: str | None = None,
     pool: str = "mean",
     assume_new: bool = False,
+    images: str | Path | None = None,
+    spacing: float | tuple[float, float] | None = None,
     figures: str = "svg",
 ) -> Validation:
     """Score a model on new patients, with 95% intervals that take the patient as the unit.
@@ -47,8 +50,9 @@ def validate(
     model : path, fitted classifier, or column name
         A model file, any fitted classifier, or the column of ``table`` that holds someone's scores.
     table : path or DataFrame
-        The new rows, with their labels, their patients and the model's features. It is refused if
-        it shares patients or rows with the training data.
+        The new rows, with their labels, their patients and the model's features; or a manifest
+        of images, which are measured as the model's training images were. It is refused if it
+        shares patients or rows with the training data.
     output : folder, optional
         Gets ``report.html``, ``scores.csv``, ``table.csv``, ``methods.txt`` and the figures.
     label, group : str, optional
@@ -72,6 +76,8 @@ def validate(
     assume_new : bool
         State that ids which also occur in the training data belong to other people, as when two
         cohorts both count from 1. The report says so, and copied rows are still refused.
+    images, spacing : optional
+        For a manifest, as in `extract_features`.
     figures : "svg" or "pdf"
         The format of the figures' files.
 
@@ -98,22 +104,26 @@ def validate(
     inputs = [path for path in (model, table, against, training) if isinstance(path, str | Path)]
     saving = nullcontext() if output is None else output_folder(output, "validate", OUTPUTS, inputs)
     with saving as folder:
-        frame, name = load_table(table)
-        scorers = [find_scorer(one, frame, positive) for one in (model, against) if one is not None]
+        given = [one for one in (model, against) if one is not None]
+        models = [model_scorer(one, positive) for one in given]
+        saved = next((one.saved for one in models if one), None)
+        frame, name, measuring = measured_table(saved, table, images, spacing)
+        scorers = [
+            one or column_scorer(text, frame) for one, text in zip(models, given, strict=True)
+        ]
         with naming(name):
             rows = scored_rows(scorers, frame, name, label, group, positive)
         first, second = scorers[0], scorers[1] if scorers[1:] else None
         if training is not None:
-            first.learn(training, rows, group, with_scores=threshold is None)
+            learn(scorers, training, rows, group, with_scores=threshold is None)
         with naming(name):
             overlap = first.check_unseen(rows, assume_new)
             if second and second.saved:
                 second.check_unseen(rows, assume_new)
             answers = first.answers.filter(["score", "probability"])
             answers = answers.assign(against=second.answers["score"]) if second else answers
-            subsets, by = cohort_subsets(
-                answers, rows, [by] if isinstance(by, str) else by, side, pool
-            )
+            by = [by] if isinstance(by, str) else by or ()
+            subsets, by = cohort_subsets(answers, rows, by, side, pool)
         threshold, rule = first.fix_threshold(asked, rows.cautions)
         record = {
             "model": first.name,
@@ -131,6 +141,7 @@ def validate(
         result.cautions += validation_text.cautions(result)
         if folder is not None:
             _write(result, folder, figures)
+    result.notes[:0] = measuring  # only now, since no file may name an image
     return result
 
 

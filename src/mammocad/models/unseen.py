@@ -4,6 +4,7 @@ Ids and rows are kept as salted hashes, sorted, and tied to no label or score. N
 but whoever holds a guess can test it, as the check itself must.
 """
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from hashlib import blake2b
 from typing import Any
@@ -14,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.special import bdtrc, betaincinv
 
 from mammocad.datasets.table.columns import listed
-from mammocad.datasets.vocabulary import PATIENT
+from mammocad.datasets.vocabulary import IMAGE, PATIENT
 from mammocad.io.pseudonyms import pseudonym_keys
 from mammocad.io.results import table_hash
 
@@ -130,7 +131,11 @@ def check_unseen(
                 "shared patients would go unseen. Measure the images with the same MAMMOCAD_KEY "
                 "or, if you know that all these patients are new, give `assume_new=True`."
             )
-    if found := " and ".join(f"{n:,} {kind} id(s)" for kind, n in shared.items() if n):
+    if PATIENT in shared:  # patients decide, where both tables merely number their images from 1
+        shared = {k: n for k, n in shared.items() if k == PATIENT or not _is_count(ids[k])}
+    if found := " and ".join(
+        f"{n:,} {kind} id(s)".replace("other ", "") for kind, n in shared.items() if n
+    ):
         if not assume_new:
             raise ValueError(
                 f"{found} also occur in the training data of {model}. A validation needs new "
@@ -149,12 +154,23 @@ def check_unseen(
 
 
 def shared_ids(record: Mapping[str, Any], ids: Ids) -> dict[str, int]:
-    """How many of ``ids`` were in the training data, for each kind that both sides have."""
-    return {
-        kind: len(set(_prints(values, record["salt"])).intersection(record["ids"][kind]))
-        for kind, values in ids.items()
-        if values and record["ids"].get(kind)
-    }
+    """How many of ``ids`` were in the training data, for each kind that can be compared."""
+    old, shared = record["ids"], {}
+    for kind, values in ids.items():
+        # One table's "patient" may be another's "case" or "id".
+        others = [k for k in old if IMAGE not in (k, kind) and not (old.get(kind) and ids.get(k))]
+        known = {print_ for k in (kind, *others) for print_ in old.get(k, ())}
+        n = len(known.intersection(_prints(values, record["salt"])))
+        if n or (values and old.get(kind)):
+            shared[kind] = n
+    return shared
+
+
+def _is_count(ids: Collection[str]) -> bool:
+    """Whether ids are one name with the numbers from 1, or from 0, and hardly a gap."""
+    names = {re.sub(r"\d+", "#", text) for text in ids}
+    numbers = [int(number) for text in ids for number in re.findall(r"\d+", text)]
+    return len(names) == 1 and len(numbers) > 0 and 0.9 * max(numbers) <= len(ids)
 
 
 def shared_rows(record: Mapping[str, Any], X: pd.DataFrame) -> tuple[pd.Index, bool]:
