@@ -35,6 +35,7 @@ def test_a_breast_passes_and_an_inverted_one_is_turned_round(seed, scale):
     [
         (np.hstack([LEFT.image, RIGHT.image]), "two breasts"),
         (np.hstack([from_the_wall(LEFT)[:, ::-1], from_the_wall(LEFT)]), "two breasts"),
+        (np.vstack([from_the_wall(LEFT)[40:-30]] * 2), "above the other"),
         (LEFT.breast * np.uint8(255), "as a mask has"),
         (cv2.imdecode(cv2.imencode(".jpg", LEFT.breast * np.uint8(255))[1], 0), "as a mask has"),
         (chest(), "chest"),

@@ -319,3 +319,13 @@ def test_real_tables(shared):
     assert (torus.shape, set(torus["label"])) == ((400, 4), {1, 2, 3})
     floats = np.fromfile(folder / "cone-torus.dat", "<f4", offset=12).reshape(400, 4)
     np.testing.assert_array_equal(torus.iloc[:, 2:], floats[:, 2:])
+
+
+def test_a_wide_table_keeps_its_text_and_its_gaps(tmp_path):
+    names = ",".join(f"f{number}" for number in range(20))
+    rows = [f"{start}{',0.5' * 20}," for start in ("007,1.5", "NA,?", ",2")]
+    (tmp_path / "t.csv").write_text("\n".join([f"patient,size,{names}", *rows]))
+    table = read_table(tmp_path / "t.csv")
+    assert table.shape == (3, 22)
+    assert table.patient.fillna("gap").tolist() == ["007", "gap", "gap"]
+    assert table["size"].fillna(0).tolist() == [1.5, 0, 2]

@@ -121,6 +121,9 @@ def _misshapen(grey: Pixels, pieces: list[Mask]) -> str | None:
             return "it shows two separate things, such as two breasts."
     if (waist := _dips(heights).max()) > 0.55:
         return "it shows two things side by side, such as two breasts."
+    widths = body.sum(axis=1) / body.sum(axis=1).max()
+    if _dips(widths)[26:38].max() > 0.4:
+        return "it shows two things, one above the other, such as two breasts."
     end = max(len(heights) // 14, 2)
     tip, wall = sorted([heights[:end].max(), heights[-end:].max()])
     if wall < 0.6:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -67,11 +67,15 @@ def find_table(
         for place, (cell, name) in enumerate(first)
         if _DECIMAL.fullmatch(cell) and name.lower() not in ("image", "patient")
     }
+    words = [place for place in range(width) if place not in decimals]
+    as_text: dict[str, Any] = {"dtype": dict.fromkeys(words, object)}
+    if len(words) * len(rows) < width:  # given any dtype, pandas is slow for each column
+        as_text = {"converters": dict.fromkeys(words, lambda cell: cell or None)}
     table = pd.read_csv(
         io.BytesIO("\n".join(row.text for row in rows).encode()),
         sep=separator,
         names=range(width),
-        dtype={place: object for place in range(width) if place not in decimals},
+        **as_text,
         na_values=["", "NA", "NaN", "nan"],
         keep_default_na=False,
         skipinitialspace=True,
