@@ -27,6 +27,8 @@ _MODULE_OF = {
     "mass_outline": "features.mass",
     "haralick": "features.texture",
     "find_calcifications": "models.calcifications",
+    "density_features": "models.density",
+    "tissue_map": "models.density",
     "MassDetector": "models.detector",
     "load_detector": "models.detector",
     "OPFEnsembleClassifier": "models.ensemble",
