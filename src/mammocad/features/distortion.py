@@ -18,7 +18,8 @@ def distortion_map(film: StandardFilm) -> Pixels:
 
     A line counts 1 if it points at the place and -1 if it runs across, times a weight from 0 to 1
     for its strength. Of eight sectors the two highest are dropped, since one passing duct fills
-    two. The map is 0 within 12 mm of the skin, where healthy ducts converge on the nipple.
+    two. The mean of the rest counts for more in dense tissue. The map is 0 within 12 mm of the
+    skin, where healthy ducts converge on the nipple.
 
     Examples
     --------
@@ -34,6 +35,7 @@ def distortion_map(film: StandardFilm) -> Pixels:
     typical = np.median(strength[tissue][::7]) if tissue.any() else 0
     weight = tissue * (xx + yy < 0) / (strength + np.float32(typical + 1e-9))
     cos, sin = (shrink(part * weight, GRID_MM) for part in (xx - yy, 2 * xy))  # of twice the angle
+    cos, sin = cos - blur(cos, 10), sin - blur(sin, 10)  # healthy fibres share a broad flow
 
     half = int(_FARTHEST_MM / GRID_MM)
     down, across = np.mgrid[-half : half + 1, -half : half + 1] * GRID_MM
@@ -45,7 +47,8 @@ def distortion_map(film: StandardFilm) -> Pixels:
         wedge /= wedge.sum()
         sectors.append(_sum(cos, wedge * np.cos(2 * angle)) + _sum(sin, wedge * np.sin(2 * angle)))
     all_round = np.sort(sectors, axis=0)[:_SECTORS_KEPT].mean(axis=0)
-    return np.asarray(all_round * (shrink(depth, GRID_MM) > 12))
+    density = blur(shrink(film.pixels, GRID_MM), 3).clip(0.1, 1)
+    return np.asarray(all_round * np.sqrt(density) * (shrink(depth, GRID_MM) > 12))
 
 
 def _sum(values: Pixels, weights: Pixels) -> Pixels:
