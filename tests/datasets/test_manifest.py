@@ -68,6 +68,12 @@ def test_corners_come_back_from_centres_and_sizes(boxes):
         ("shape", '"{""name"":""rect"",""x"":10}"', "shape"),
         ("bbox_0,bbox_1,bbox_2,bbox_3", "10,20,30,50", "bbox_0"),
         ("xmin,xmax", "10,30", "xmin"),
+        ("r0,c0,r1,c1", "20,10,50,30", "r0"),
+        ("centroid-0,centroid-1,area", "20,10,50", "centroid-0"),
+        ("links,oben,rechts,unten", "20,20,40,50\na.png,30,25,55,58", "links"),
+        ("roi", '"40,50,20"', "roi"),
+        ("annotation", "a.xml", "annotation"),
+        ("xmin,ymin,xmax,ymax,img_w,img_h", "10,20,30,50,160,120", "drawn on an image of"),
         ("ROI", "shape", "ROI"),
         ("lesion_seg", "a_seg.png", "lesion_seg"),
         ("x,y,width,height", "0.5,0.4,0.1,0.2", "fractions"),
@@ -101,6 +107,8 @@ def test_clinical_columns_and_those_set_aside_are_not_geometry(folder):
         ("{split}/{label}/1.png", ["split"]),
         ("{label}/{split}/1.png", ["split"]),
         ("images/{split} set/{label}/1.png", ["split"]),
+        ("{split}_images/{label}/1.png", ["split"]),
+        ("{label}_{split}/1.png", ["split"]),
         ("site_{n}/{label}/1.png", ["folder_1"]),
         ("patient_{n}/{label}/1.png", ["folder_1"]),
     ],
@@ -118,8 +126,16 @@ def test_classes_are_found_among_other_folders(tmp_path, layout, others):
         assert list(manifest) == ["image", "label", *others, "path"]
 
 
-def test_masks_in_a_folder_are_not_taken_for_images(folder):
-    (folder / "a_mask.png").touch()
+def test_a_split_or_a_view_is_no_class(tmp_path):
+    for name in ("train/CC/fatty", "train/MLO/dense", "external/CC/dense"):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "1.png").touch()
+    assert read_manifest(tmp_path)["label"].tolist() == ["dense", "fatty", "dense"]
+
+
+@pytest.mark.parametrize("name", ["a_mask.png", "aMask.png", "a_GT.png"])
+def test_masks_in_a_folder_are_not_taken_for_images(folder, name):
+    (folder / name).touch()
     with pytest.raises(ValueError, match="masks beside its images"):
         read_manifest(folder)
 

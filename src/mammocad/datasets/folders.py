@@ -12,10 +12,12 @@ import pandas as pd
 from mammocad.datasets.vocabulary import diagnoses
 from mammocad.io.images import is_image
 
-_SPLIT = (
-    r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval|hold.?out|fold|split)(.?(set|data|\d+))?"
+_SPLIT = re.compile(
+    r"(?i)[ _.-]*(?<![a-z])((?:train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev|eval|hold.?out|"
+    r"fold|split)(?:.?(?:set|data|images|\d+))?)(?![a-z])[ _.-]*"
 )
-_MASK = r"(?<![a-z])(masks?|seg(mentations?)?)(?![a-z])"
+_VIEW = r"(?i)(l|r|left|right)?[ _-]?(cc|mlo)?"
+_MASK = r"(mask|(?<![a-z])(seg(mentation)?|ground.?truth))s?(?![a-z])|(^|[_/])gt[./]|^labels/"
 
 
 def list_folders(roots: list[Path], named: bool) -> pd.DataFrame:
@@ -81,14 +83,21 @@ def _folder_columns(levels: pd.DataFrame) -> dict[str, pd.Series]:
     """The label is the level whose names tell diagnoses apart, or else the first that varies."""
     columns, others = {}, []
     for _, names in levels.items():
-        if names.dropna().str.fullmatch(_SPLIT, case=False).all():
-            columns["split"] = names
-        else:
-            others.append(names)
+        split = names.str.extract(_SPLIT, expand=False)
+        unsplit = diagnoses(names[split.isna()])
+        if len(unsplit) <= names.nunique() / 2 and not any(unsplit.values()):
+            rest = names.str.replace(_SPLIT, "", regex=True).where(split.notna())
+            if rest.nunique() < 2:  # as in train_images beside external
+                columns["split"] = names
+                continue
+            columns["split"], names = split, rest.fillna(names)  # as in benign_train
+        others.append(names)
     if others:
         words = [names.str.replace(r"(?<=\D)\d+$", "", regex=True) for names in others]  # case_1
         telling = [len(set(diagnoses(names).values()) - {None}) > 1 for names in words]
-        best = max(range(len(others)), key=lambda i: (telling[i], others[i].nunique() > 1))
+        varies = [names.nunique() > 1 for names in others]
+        is_view = [names.dropna().str.fullmatch(_VIEW).all() for names in others]
+        best = max(range(len(others)), key=lambda i: (telling[i], varies[i], not is_view[i]))
         columns = {"label": others.pop(best), **columns}
     # One of the rest may be the patient, which `study` tells by its values.
     others = [names for names in others if 1 < names.nunique() < len(names)]

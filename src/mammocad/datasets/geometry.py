@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mammocad.arrays import Floats
+from mammocad.datasets.vocabulary import identifies, is_impersonal
 from mammocad.io.tables import name_key
 
 BOX = ["x", "y", "radius", "width", "height"]
@@ -26,16 +27,20 @@ _FORMS = (
     (["xmin", "ymin", "width", "height"], ["(xmin|left)", "(ymin|top)", "w(idth)?", "h(eight)?"]),
     (["x", "y"], [f"({_CENTRE}x|x{_CENTRE})", f"({_CENTRE}y|y{_CENTRE})"]),
     (SPACING, ["(pixel)?spacingx(mm)?", "(pixel)?spacingy(mm)?"]),
+    (IMAGE_SIZE, ["im(g|age)?w(idth)?", "im(g|age)?h(eight)?"]),
 )
 _NEEDS = {"x": "y", "y": "x", "radius": "x", SPACING[0]: SPACING[1], SPACING[1]: SPACING[0]}
-_AXES = (("x", "y"), ("row", "col"), ("row", "column"), ("left", "top"))
-_PART_OF_A_BOX = r"(b?box|coord[a-z]*|corner|point|roi)_?[0-3]$|^[xy]_?(min|max)$"
+_AXES = [("x", "y"), ("row(?!s)", "col"), ("row(?!s)", "column"), ("left", "top")]
+_AXES += [(rf"^{one}(?=_?(\d|min|max|$))", other) for one, other in ("rc", "ij", "uv")]
+_PLACE = r"(b?box|coord[a-z]*|corner|point|roi|cent(er|re|roid))"
+_PART_OF_A_BOX = rf"{_PLACE}_?[0-3]$|^[xy]_?(min|max)$"
 _NUMBER = r"-?\d+(?:\.\d*)?(?:e[-+]?\d+)?"
 _COORDINATES = (
     rf"(?:{_NUMBER}[\s,;()\[\]]+){{3}}{_NUMBER}|^[(\[]{_NUMBER},\s*{_NUMBER}[)\]]$"
     r"|\b(?:\w*_|c)?x(?:min)?['\"]?\s*[:=]"
 )
-_PICTURE = r"\.(?:png|jpe?g|tiff?|pgm|bmp|dcm|dicom|nii|nii\.gz|nrrd|npy)$"
+_NUMBERS = r"^\W*\d[\d.]*(?:[^\w.]+|x)\d[\W\dx]*$"  # 40;50 or 80x95+40+50
+_PICTURE = r"\.(?:png|jpe?g|tiff?|pgm|bmp|dcm|dicom|nii|nii\.gz|nrrd|npy|xml|json|roi)$"
 _ADVICE = (
     "An ROI is a centre x and y with a radius or a width and height; the corners xmin, ymin, xmax "
     "and ymax; or a mask. Name yours so with `columns=NEW=OLD`, or give a column a name that "
@@ -146,7 +151,7 @@ def _like_geometry(table: pd.DataFrame, locate: Callable[[object], str]) -> list
         twins = {
             key[: match.start()] + other + key[match.end() :]
             for one, other in _AXES
-            for match in re.finditer(f"{one}(?!s)", key)
+            for match in re.finditer(one, key)
         }
         cells = table[name].dropna().head(20)
         if pd.api.types.is_numeric_dtype(cells):
@@ -154,11 +159,26 @@ def _like_geometry(table: pd.DataFrame, locate: Callable[[object], str]) -> list
             found += [name] * bool(len(cells) and re.search(_PART_OF_A_BOX, key))
             continue
         texts = cells.astype(str)
-        is_named = re.search("mask|seg|roi", key)
+        is_named = re.search("mask|seg|roi|annot|contour", key)
         is_picture = texts.str.contains(_PICTURE, case=False)
         others = texts.map(locate) if is_named or is_picture.any() else texts[:0]
         others = others[others != table["path"][others.index]]
         is_mask = any(map(isfile, others)) or (is_named and is_picture[others.index].any())
-        if is_mask or texts.str.contains(_COORDINATES).mean() > 0.5:
+        is_place = re.search(f"{_PLACE}|position|location|geom", key)
+        listed = f"{_COORDINATES}|{_NUMBERS}" if is_place else _COORDINATES
+        if is_mask or texts.str.contains(listed).mean() > 0.5:
             found.append(name)
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(found)) or _like_corners(table[list(keys.values())])
+
+
+def _like_corners(table: pd.DataFrame) -> list[str]:
+    """Four columns in a row, under any names, whose values go as a box's corners do."""
+    names = [n for n in table.select_dtypes("number") if not (is_impersonal(n) or identifies(n))]
+    for four in (names[start : start + 4] for start in range(min(len(names), 30) - 3)):
+        values = table[four].dropna()
+        usual, together = values.median(), values.corr().to_numpy() > 0.5
+        for low, high in (([0, 1], [2, 3]), ([0, 2], [1, 3])):
+            is_box = (values.to_numpy()[:, low] < values.to_numpy()[:, high]).all()
+            if is_box and together[low, high].all() and usual.min() >= max(20, usual.max() / 5):
+                return four
+    return []

@@ -89,10 +89,15 @@ def check_output(path: str | Path, inputs: Iterable[str | Path] = (), kind: str 
         raise ValueError(f"{path}: the output is a CSV file. Give it a name that ends in .csv.")
 
 
-def check_replaceable(path: Path, record: Path | None) -> None:
-    """Refuse a file, or the place of its record, that holds anything but our unchanged output."""
+def check_replaceable(path: Path, record: Path | None, predicts: bool = True) -> None:
+    """Refuse a file, or the place of its record, that holds anything but our unchanged output.
+
+    Other programs head their predictions as ours were, so only new predictions replace those.
+    """
     about = {} if record is None else parse_record(record)
-    if _has_content(path) and not (describes(about, path) if about else _looks_ours(path)):
+    if _has_content(path) and not (
+        describes(about, path) if about else _looks_ours(path, predicts)
+    ):
         raise _not_ours(path, "mammocad")
     if record is not None and _has_content(record) and not about:
         raise _not_ours(record, "mammocad")
@@ -192,7 +197,7 @@ def _has_content(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
 
 
-def _looks_ours(path: Path) -> bool:
+def _looks_ours(path: Path, predicts: bool = True) -> bool:
     with path.open("rb") as stream:
         start = stream.readline(2**20) + stream.read(300)
     if start.startswith(b"PK"):
@@ -200,7 +205,8 @@ def _looks_ours(path: Path) -> bool:
             return bool(_MODEL_MEMBERS.intersection(archive.namelist()))
     if start.startswith(b"\x89PNG"):
         return b"Software\0mammocad" in start or path.name.endswith(".marks.png")
-    return _OUR_HEADERS.fullmatch(start.partition(b"\n")[0]) is not None
+    found = _OUR_HEADERS.fullmatch(start.partition(b"\n")[0])
+    return found is not None and (predicts or b"prediction,score" not in found[0])
 
 
 def _not_ours(path: Path, writer: str) -> FileExistsError:

@@ -18,7 +18,7 @@ def read(path: Path) -> pd.DataFrame:
         check_limits(size=path.stat().st_size)
         content = json.loads(path.read_bytes())
         names = {
-            str(kind["id"]): str(kind["name"]).strip() for kind in content.get("categories", [])
+            str(k["id"]): str(k["name"] or k["id"]).strip() for k in content.get("categories", [])
         }
         found, rows = defaultdict(list), []
         for one in content.get("annotations", []):
