@@ -149,3 +149,15 @@ def test_ids_can_be_compared_between_tables():
     }
     with pytest.raises(ValueError, match="different keys"):
         link_rows(pd.DataFrame({"patient": [ours, ours.replace("3fa", "777")]}), [])
+
+
+def test_a_patient_column_of_exams_does_not_hide_a_truer_id():
+    rows = table(patient=2 * WHO + np.arange(N) % 2, q=WHO**2 * 7919 + 10**6)
+    with pytest.raises(ValueError, match="column 'q' may identify"):
+        prepare_table(rows)
+
+
+def test_notes_that_name_images_reach_no_study():
+    rows = table(patient=WHO)
+    rows.attrs = {"notes": ["The side comes from names such as Smith_L_CC.png."], "failures": []}
+    assert prepare_table(rows).notes == []

@@ -71,6 +71,7 @@ def test_corners_come_back_from_centres_and_sizes(boxes):
         ("r0,c0,r1,c1", "20,10,50,30", "r0"),
         ("centroid-0,centroid-1,area", "20,10,50", "centroid-0"),
         ("links,oben,rechts,unten", "20,20,40,50\na.png,30,25,55,58", "links"),
+        ("x,y,radius,bbox", '20,20,5,\na.png,,,,"[1, 2, 30, 40]"', "bbox"),
         ("roi", '"40,50,20"', "roi"),
         ("annotation", "a.xml", "annotation"),
         ("xmin,ymin,xmax,ymax,img_w,img_h", "10,20,30,50,160,120", "drawn on an image of"),

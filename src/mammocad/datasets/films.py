@@ -20,6 +20,7 @@ from mammocad.datasets.vocabulary import HEALTHY, diagnoses
 from mammocad.io.images import Header, LoadedImage, read_header, read_mask
 from mammocad.jobs import progress_bar
 
+_PLACE = pd.Index(BOX)  # slow to build for each film
 _KINDS = {
     "mass": r"\b(mass(es)?|nodules?|circ|spic|misc)\b",
     "calcification": r"\b((micro.?)?calc(s|ifications?)?|micros)\b",
@@ -209,7 +210,7 @@ def marked(film: Film, kind: str = "mass") -> tuple[str, pd.DataFrame]:
     found = [film.placed(finding) for finding in film.findings if finding.kind == kind]
     places = [[getattr(finding, name) for name in BOX] for finding in found if finding.has_box]
     label = kind if found else "normal" if kinds == {"normal"} else "other"
-    return label, pd.DataFrame(places, columns=BOX, dtype=float)
+    return label, pd.DataFrame(np.reshape(places, (-1, len(BOX))), columns=_PLACE)
 
 
 def _pair(spacing: Any) -> tuple[float, float] | None:

@@ -83,7 +83,8 @@ def check_rois(table: pd.DataFrame, locate: Callable[[object], str], notes: list
         if sized_anyway and not ((x > width) | (y > height)).any():
             raise ValueError(f"its width and height seem to be the image's. {_ADVICE}")
     if unused := _like_geometry(table, locate):
-        if not table.filter(["x", "mask", "outline"]).notna().any(axis=None):
+        placed = table.filter(["x", "mask", "outline"]).notna().any(axis=1)
+        if not placed.any() or table.loc[~placed, unused].notna().any(axis=None):
             raise ValueError(f"its columns {unused} seem to say where the ROIs are. {_ADVICE}")
         notes.append(f"Columns {unused} look like geometry, but others give the ROIs.")
 

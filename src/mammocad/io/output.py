@@ -63,10 +63,10 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
     Text that a spreadsheet would run as a formula gets an apostrophe, which `read_table` removes.
     """
     safe = table.copy(deep=False)
-    for place, (name, dtype) in enumerate(table.dtypes.items()):
+    for place, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             column = table.iloc[:, place]
-            safe.isetitem(place, escape_column(name, column.astype(object).mask(column.isna(), "")))
+            safe.isetitem(place, escape_column(column.astype(object).mask(column.isna(), "")))
         elif dtype == "float32":  # its own shortest digits would read back as another number
             safe.isetitem(place, table.iloc[:, place].astype(float))
     with whole_file(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:

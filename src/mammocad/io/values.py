@@ -171,7 +171,7 @@ def escape(cell: Any, among_numbers: bool = False) -> Any:
     return f"'{cell}" if is_gap or re.match(_FORMULA, cell) or unescape(cell) != cell else cell
 
 
-def escape_column(name: object, cells: pd.Series) -> pd.Series:
+def escape_column(cells: pd.Series) -> pd.Series:
     """Escape whatever would not be read back as the text that it is."""
     among_words = any(isinstance(cell, str) and is_word(cell) for cell in cells)
     return pd.Series([escape(cell, not among_words) for cell in cells], cells.index, dtype=object)

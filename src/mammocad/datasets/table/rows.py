@@ -97,6 +97,8 @@ def find_rows(
     if frame.empty:
         raise ValueError("there are no rows.")
     record, notes = frame.attrs.get("record", {}), list(frame.attrs.get("notes", []))
+    if "failures" in frame.attrs:  # the notes of `extract_features` name images
+        notes = []
     if failures := record.get("failures") or frame.attrs.get("failures"):
         notes.append(f"Images or ROIs that could not be measured, and are absent: {len(failures)}.")
     frame = pd.DataFrame(frame)  # without attrs, which pandas copies for every column taken
