@@ -40,7 +40,7 @@ def find_nipple(film: StandardFilm) -> Nipple:
     angle = np.arctan(-np.polyfit(rows, muscle[rows], 1)[0]) if len(rows) >= 20 else 0.0
     skin = (film.breast.shape[1] - film.breast[:, ::-1].argmax(axis=1)) * film.breast.any(axis=1)
     reach = skin * np.cos(angle) + np.arange(len(skin)) * np.sin(angle)
-    curves = np.float32([skin, reach]).T.copy()
+    curves = np.array([skin, reach], np.float32).T.copy()
     smooth, broad = (blur(curves[:, None], sigma)[:, 0] for sigma in (3, 14))
     bump = np.clip(smooth[:, 0] - broad[:, 0], 0, 6)
     # The fold below the breast can reach as far along a tilted axis, but it is not at the front.

@@ -29,7 +29,7 @@ def varied(film: StandardFilm, digital: bool, random: np.random.Generator) -> St
     size = np.rint(old_size * np.exp(random.uniform(-0.25, 0.25))).astype(int).tolist()
     step = film.step * old_size / size
     origin = film.origin + (step - film.step) / 2
-    pixels = cv2.resize(film.pixels, size, interpolation=cv2.INTER_CUBIC)
+    pixels: Pixels = cv2.resize(film.pixels, size, interpolation=cv2.INTER_CUBIC)
     breast, pectoral = (
         cv2.resize(mask.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT) > 0
         for mask in (film.breast, film.pectoral)

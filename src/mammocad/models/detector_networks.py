@@ -33,11 +33,10 @@ def train_committee(
     rows = np.repeat(np.arange(len(y)), np.where(is_mass, _MASS_COPIES, 1))
     steps = max(_EPOCHS * len(rows) // _BATCH, _LEAST_STEPS)
     order = np.hstack([random.permutation(rows) for _ in range(steps * _BATCH // len(rows) + 1)])
-    layers = [
-        np.float32(random.uniform(-1, 1, shape) * math.sqrt(6 / (X.shape[1] * first + _UNITS)))
-        for first, shape in ((True, (X.shape[1], size * _UNITS)), (False, (size, _UNITS)))
-    ]
-    weights = [*layers, np.zeros(size * _UNITS, np.float32), np.zeros(size, np.float32)]
+    hidden = random.uniform(-1, 1, (X.shape[1], size * _UNITS)) * (6 / (X.shape[1] + _UNITS)) ** 0.5
+    output = random.uniform(-1, 1, (size, _UNITS)) * (6 / _UNITS) ** 0.5
+    start = hidden, output, np.zeros(size * _UNITS), np.zeros(size)
+    weights: list[Pixels] = [part.astype(np.float32) for part in start]
     moments = [np.zeros((2, *part.shape), np.float32) for part in weights]
     for step, batch in enumerate(order[: steps * _BATCH].reshape(steps, _BATCH), 1):
         rate = _LEARNING_RATE * min(1, 2.01 - 2 * step / steps)  # it falls over the second half

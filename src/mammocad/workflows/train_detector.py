@@ -89,8 +89,8 @@ def train_detector(
             "must differ from each other and from 'both'."
         )
     given = [(source, images)] + [(test, None)] * (test is not None)
-    listing = {"columns": columns, "labels": labels}
-    batches = [read_films(*one, spacing, patient_pattern, **listing) for one in given]
+    listing: dict[str, Any] = {"columns": columns, "labels": labels}
+    batches = [read_films(one, at, spacing, patient_pattern, **listing) for one, at in given]
     groups, ids = zip(*(find_groups(batch, folds, group) for batch in batches), strict=True)
     if test is not None and (shared := ids[0] & ids[1]):
         raise ValueError(

@@ -121,7 +121,7 @@ def mass_features(
     >>> features[["radius_mm", "convergence_rim"]].round(2).tolist()
     [6.0, 1.0]
     """
-    if any(np.ndim(value) for value in (x, y, radius, radius_mm, radius_px)):
+    if any(np.ndim(np.asarray(value)) for value in (x, y, radius, radius_mm, radius_px)):
         raise ValueError("x, y and radius must be one number each; mass_feature_table takes many.")
     table = mass_feature_table(
         image, x, y, radius, spacing, radius_mm=radius_mm, radius_px=radius_px
@@ -198,12 +198,10 @@ def mass_outline(
     if len(spots) != 1:
         raise ValueError("x, y and radius must be one number each.")
     x, y, size = spots[0]
-    spot, mask = unroll(pyramid, x, y, size), np.zeros(np.shape(image), bool)
+    spot, mask = unroll(pyramid, x, y, size), np.zeros(pyramid.levels[0].shape, bool)
     reach = size * (np.ones(N_RAYS) if spot is None else spot.outline)
-    down, across = (
-        (np.arange(count) - centre) * side
-        for count, centre, side in zip(mask.shape, (y, x), pyramid.spacing[::-1], strict=True)
-    )
+    across = (np.arange(mask.shape[1]) - x) * pyramid.spacing[0]
+    down = (np.arange(mask.shape[0]) - y) * pyramid.spacing[1]
     rows, columns = np.abs(down) <= reach.max(), np.abs(across) <= reach.max()
     offset = across[columns] + 1j * down[rows, None]
     ray = np.angle(offset) / (2 * np.pi) * N_RAYS

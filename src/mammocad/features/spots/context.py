@@ -41,7 +41,7 @@ def context_features(film: StandardFilm, candidates: pd.DataFrame, nipple: Nippl
     nested = apart < np.maximum(radius, radius[:, None])
     offset = nipple.offsets(x, y)
     around = (x + 1j * y)[:, None] + 1.8 * radius[:, None] / PIXEL_MM * _TURN
-    ring = np.float32([around.real.clip(0), around.imag])
+    across, down = np.array([around.real.clip(0), around.imag], np.float32)
     return {
         "log_radius": np.log(radius),
         "convergence": strength,
@@ -65,7 +65,9 @@ def context_features(film: StandardFilm, candidates: pd.DataFrame, nipple: Nippl
         "axis_depth": offset.real / nipple.length,
         "axis_offset": np.abs(offset.imag) / nipple.length,
         "axis_bearing": np.arctan2(offset.imag, offset.real.clip(1)),
-        "enclosure": cv2.remap(film.breast.view(np.uint8), *ring, cv2.INTER_NEAREST).mean(axis=1),
+        "enclosure": cv2.remap(film.breast.view(np.uint8), across, down, cv2.INTER_NEAREST).mean(
+            axis=1
+        ),
         "on_muscle": muscle[at],
         "film_tilt": np.full(len(x), nipple.angle),
         "film_length": np.full(len(x), np.log(nipple.length)),

@@ -54,7 +54,7 @@ def quick_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame
     across, down = PIXEL_MM / np.abs(film.step)
     place = [x, y, radius / np.sqrt(across * down), x * across, y * down, radius]
     context, rings = context_features(film, candidates, nipple), ring_features(film, candidates)
-    own = np.float32([*context.values(), *rings.values()]).T
+    own = np.array([*context.values(), *rings.values()], np.float32).T
     # Against these means a spot can be judged by the standards of its own breast and scanner.
     usual = np.broadcast_to(own[:, len(context) :].mean(axis=0), (len(own), len(rings)))
     families = {"context": context, "ring": rings, "film": rings}

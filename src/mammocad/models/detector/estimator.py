@@ -127,7 +127,9 @@ class MassDetector(BaseEstimator):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         random = check_random_state(self.random_state)
 
-        def train(rows: NDArray[np.bool_], prefixes: tuple[str, ...], *how: Any) -> dict[str, Any]:
+        def train(
+            rows: NDArray[np.bool_], prefixes: tuple[str, ...], size: int, decay: float
+        ) -> dict[str, Any]:
             rows = rows & table["target"].notna().to_numpy()
             is_mass = table["target"].to_numpy()[rows] == 1
             if is_mass.all() or not is_mass.any():
@@ -136,13 +138,15 @@ class MassDetector(BaseEstimator):
                     "and y are centres, in pixels from the top left, and that sizes are in pixels."
                 )
             features = table.loc[rows, table.columns.str.startswith(prefixes)]
-            return train_committee(features, is_mass, *how, random)
+            return train_committee(features, is_mass, size, decay, random)
 
         self.version_ = FORMAT_VERSION
         with threadpool_limits(1, "blas"):  # more threads round differently, and are no faster
             self.screen_ = train(np.ones(len(table), bool), _QUICK, 2, 1e-3)
-            described = table.iloc[:, table.columns.str.startswith("mass_").argmax()].notna()
-            passed = self.passes_screen(table) & described.to_numpy()
+            described = table.filter(regex="^mass_").notna().all(axis=1).to_numpy()
+            passed = self.passes_screen(table) & described
+            if table["target"][passed].nunique() < 2:  # a few easy films leave no hard case
+                passed = described
             self.committee_ = train(passed, _QUICK + _CLOSE, self.n_networks, 6e-3)
         return self
 

@@ -70,12 +70,9 @@ def tissue_fan(film: StandardFilm) -> Pixels:
     reach = np.linspace(0.15, 1.2, _CELLS)[:, None] * nipple.length / PIXEL_MM
     bearing = np.exp(1j * (nipple.angle + np.linspace(-1.2, 1.2, _CELLS)))
     points = nipple.x + 1j * nipple.y - reach * bearing
-    total, share = (
-        cv2.remap(
-            blur(part, 4 / PIXEL_MM), *np.float32([points.real, points.imag]), cv2.INTER_LINEAR
-        )
-        for part in (film.pixels * inside, inside)
-    )
+    x, y = np.array([points.real, points.imag], np.float32)
+    smooth = (blur(part, 4 / PIXEL_MM) for part in (film.pixels * inside, inside))
+    total, share = (cv2.remap(part, x, y, cv2.INTER_LINEAR) for part in smooth)
     return np.where(share > 0.9, total / share.clip(0.9), np.nan).astype(float)
 
 

@@ -131,7 +131,12 @@ def _measure(variations: int, film: Film, pixels: Pixels) -> tuple[Any, ...]:
     table = training_table(standard, masses, spacing, variations)
     if label != "normal" and masses.empty:  # any spot might be the finding that has no place
         table["target"] = np.nan
-    row = {"image": film.image, "side": film.side, "view": film.view, "exam": film.exam}
+    row: dict[str, Any] = {
+        "image": film.image,
+        "side": film.side,
+        "view": film.view,
+        "exam": film.exam,
+    }
     reachable = set(masses_hit(table[table["copy"] == 0], masses, spacing)) - {-1}
     row |= {"label": label, "masses": len(masses), "reachable": len(reachable)}
     return (

@@ -1,5 +1,7 @@
 """From a picture, or a film of a batch, to its marks. With no weights, they are calcifications."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -14,7 +16,7 @@ from mammocad.io.detector_file import FORMAT_VERSION, DetectorWeights
 from mammocad.models.detector.marks import find_marks
 
 # The detector sets its own grey scale, so an undeclared bit depth cannot mislead it.
-READING = {"bits": 16, "coarsest_mm": 0.2}
+READING: dict[str, Any] = {"bits": 16, "coarsest_mm": 0.2}
 COARSEST_MM = 1.3  # beyond this the smallest masses are under five pixels wide
 
 # Once glibc has freed a block this large, it keeps freed memory and stops asking for fresh pages.
