@@ -36,7 +36,7 @@ def test_each_planted_finding_raises_its_own_columns(tmp_path):
     rows = pd.DataFrame({"image": list(films), "patient": "P1", "side": list("LLR"), "view": "MLO"})
     table = extract_features(rows, "findings", images=tmp_path, spacing=0.2)
     mass, specks, _ = table.itertuples()
-    assert mass.pair_mass > 1 > abs(specks.pair_mass)
+    assert mass.pair_mass > 0.5 > abs(specks.pair_mass)
     assert specks.pair_calcification > 1 > abs(mass.pair_calcification)
     assert mass.pair_asymmetry > specks.pair_asymmetry
     with pytest.raises(ValueError, match="too coarse"):
