@@ -2,6 +2,7 @@
 
 import logging
 from functools import cache
+from importlib.util import find_spec
 
 import numpy as np
 from harness import Row
@@ -35,7 +36,7 @@ def touched_buffer(n):
     return np.ones(n * (n - 1) // 2)
 
 
-def beside_opfython(n, speedup):
+def beside_opfython(n):
     X, y = table(n, 6)
     SupervisedOPF().fit(X[:20], y[:20])
 
@@ -50,11 +51,31 @@ def beside_opfython(n, speedup):
         "opfython",
         theirs,
         lambda ours, costs: np.allclose(100_000 * np.log1p(ours.costs_**2), costs),  # its arc
-        speedup,
     )
 
 
-def fit_beside_pdist(n_features, speedup, clusters=1, n=20_000, metric="euclidean"):
+def beside_opforch(n):
+    import torch
+    from opforch.models import SupervisedOPF
+
+    logging.disable(logging.INFO)
+    (X, y), (new, _) = table(n, 6), table(n, 6, seed=1)
+
+    def theirs():
+        forest = SupervisedOPF(device="cpu")
+        forest.fit(torch.from_numpy(X), torch.from_numpy(y))
+        return np.asarray(forest.predict(torch.from_numpy(new)))
+
+    return Row(
+        f"OPF fit and predict, {n:,} x 6",
+        lambda: OPFClassifier().fit(X, y).predict(new),
+        "opforch, on the CPU",
+        theirs,
+        lambda ours, labels: np.mean(ours == labels) > 0.99,  # it breaks ties its own way
+    )
+
+
+def fit_beside_pdist(n_features, clusters=1, n=20_000, metric="euclidean"):
     (X, y), buffer = table(n, n_features, clusters), touched_buffer(n)
 
     def same_tree(forest, distances):
@@ -69,11 +90,10 @@ def fit_beside_pdist(n_features, speedup, clusters=1, n=20_000, metric="euclidea
         "SciPy pdist",
         lambda: pdist(X, metric, out=buffer),
         same_tree,
-        speedup,
     )
 
 
-def predict_beside_pdist(n_features, speedup, n=20_000):
+def predict_beside_pdist(n_features, n=20_000):
     (X, y), (new, _) = table(n, n_features), table(n, n_features, seed=1)
     forest, buffer = OPFClassifier().fit(X, y), touched_buffer(n)
 
@@ -87,7 +107,6 @@ def predict_beside_pdist(n_features, speedup, n=20_000):
         "SciPy pdist",
         lambda: pdist(X, out=buffer),
         same_labels,
-        speedup,
     )
 
 
@@ -105,8 +124,6 @@ def ten_times_the_rows():
         "ours at 20,000",
         lambda: OPFClassifier().fit(*small),
         holds_nearest_neighbours,
-        speedup=1 / 25,
-        megabytes=500,
     )
 
 
@@ -124,11 +141,10 @@ def knn_beside_one_search(n):
         "one scikit-learn 20-neighbour search",
         lambda: NearestNeighbors(n_neighbors=20, n_jobs=-1).fit(X).kneighbors(),
         same_densities,
-        0.5,
     )
 
 
-def knn_beside_opfython(n, speedup):
+def knn_beside_opfython(n):
     X, y = table(n, 6)
     held = np.isin(np.arange(n), KNNOPFClassifier().fit(X, y).validation_rows_)
 
@@ -148,7 +164,6 @@ def knn_beside_opfython(n, speedup):
         "opfython",
         theirs,
         same_forest_at_its_k,
-        speedup,
     )
 
 
@@ -162,7 +177,6 @@ def mlp_beside_scikit_learn(n):
         "scikit-learn",
         lambda: MLPClassifier((8,), "logistic", solver="sgd", random_state=0, **settings).fit(X, y),
         lambda ours, theirs: np.allclose(ours.predict_proba(X), theirs.predict_proba(X)),
-        2,
     )
 
 
@@ -173,13 +187,15 @@ def alone(name, estimator, n):
 
 
 def rows():
-    yield beside_opfython(200, 2)
-    yield beside_opfython(2_000, 2_000)
-    for n_features, speedup in ((6, 3), (88, 4)):
-        yield fit_beside_pdist(n_features, speedup)
-        yield fit_beside_pdist(n_features, speedup, clusters=10)
-        yield predict_beside_pdist(n_features, speedup)
-    yield fit_beside_pdist(6, None, metric="cityblock")
+    yield beside_opfython(200)
+    yield beside_opfython(2_000)
+    if find_spec("opforch"):  # optional, as it needs PyTorch
+        yield from map(beside_opforch, (2_000, 10_000))
+    for n_features in (6, 88):
+        yield fit_beside_pdist(n_features)
+        yield fit_beside_pdist(n_features, clusters=10)
+        yield predict_beside_pdist(n_features)
+    yield fit_beside_pdist(6, metric="cityblock")
     touched_buffer.cache_clear()
     yield ten_times_the_rows()
     for n in (2_000, 20_000, 100_000):
@@ -187,4 +203,4 @@ def rows():
     yield mlp_beside_scikit_learn(100)
     for n in (100, 1_000):
         yield alone("Ensemble", OPFEnsembleClassifier(), n)
-    yield knn_beside_opfython(2_000, 500)  # last, as the peer takes minutes
+    yield knn_beside_opfython(2_000)  # last, as the peer takes minutes

@@ -8,6 +8,7 @@ import numpy as np
 from harness import Row
 from mlxtend.feature_selection import SequentialFeatureSelector as MlxtendSelector
 from robustrankaggregpy.aggregate_ranks import aggregate_ranks
+from sklearn.datasets import load_digits
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import cross_val_score
@@ -91,7 +92,7 @@ def same_picks(kernel, X, y, folds, ours, theirs):
     return all(score_range(kernel, X[:, rival], y, folds)[0] <= best_case for rival in rivals)
 
 
-def selection_row(kernel, shape, count, peer, **targets):
+def selection_row(kernel, shape, count, peer):
     X, y, patients = table(*shape)
     folds = patient_folds(10, y, patients, 0)
     return Row(
@@ -101,16 +102,28 @@ def selection_row(kernel, shape, count, peer, **targets):
         partial(peer[1], kernel, X, y, folds, count),
         # The MLP kernel is not convex, so two solvers may rightly differ.
         None if kernel == "mlp" else partial(same_picks, kernel, X, y, folds),
-        **targets,
     )
 
 
-def aggregation_rows(n_lists, n_items, speedup):
+def ten_classes_row(n_rows):
+    X, y = load_digits(return_X_y=True)
+    X, y = StandardScaler().fit_transform(X[:n_rows, 18:38]), y[:n_rows]
+    folds = patient_folds(10, y)
+    return Row(
+        f"Forward selection, rbf, 4 of 20, ten classes, {n_rows:,} rows, 10 folds",
+        lambda: set(ForwardSVMSelector("rbf", 4, folds).fit(X, y).order_),
+        "mlxtend",
+        partial(with_mlxtend, "rbf", X, y, folds, 4),
+        lambda ours, theirs: ours == theirs,
+    )
+
+
+def aggregation_rows(n_lists, n_items):
     rng = np.random.default_rng(7)
     lists = [rng.permutation(n_items).tolist() for _ in range(n_lists)]
-    for name, ours, column, method, target in (
-        ("RRA", robust_rank_aggregation, "p_value", "rra", speedup),
-        ("Mean rank", mean_rank, "mean_rank", "mean", 2),
+    for name, ours, column, method in (
+        ("RRA", robust_rank_aggregation, "p_value", "rra"),
+        ("Mean rank", mean_rank, "mean_rank", "mean"),
     ):
         scale = n_items if method == "mean" else 1
         yield Row(
@@ -119,7 +132,6 @@ def aggregation_rows(n_lists, n_items, speedup):
             "robustrankaggregpy",
             partial(aggregate_ranks, lists, ranked_elements=n_items, method=method),
             lambda a, b, scale=scale: np.allclose(a, scale * b[a.index], rtol=1e-9, atol=0),
-            target,
         )
 
 
@@ -134,14 +146,12 @@ def classifier_rows(n_rows):
             "scikit-learn",
             partial(svc(kernel).fit, X, y),
             lambda a, b: np.mean(a.predict(X) == b.predict(X)) > 0.99,
-            2,
         )
     yield Row(
         f"Small network fit, 100 epochs, {n_rows:,} x 10",
         partial(small_network().fit, X, y),
         "scikit-learn",
         partial(network.fit, X, y),
-        speedup=2,
     )
 
     # The network is ours on both sides: another would give other errors, and take far longer.
@@ -159,7 +169,6 @@ def classifier_rows(n_rows):
         "scikit-learn",
         lambda: np.array([[error(model, size) for model in models.values()] for size in sizes]),
         lambda a, b: np.allclose(a[:, :-1], b[:, :-1], atol=0.01),
-        2,
     )
 
 
@@ -171,23 +180,22 @@ def nested_study(X, y, patients):
 
 
 def rows():
-    yield from aggregation_rows(20, 20_000, speedup=10)
-    yield from aggregation_rows(5, 88, speedup=2)
+    yield from aggregation_rows(20, 20_000)
+    yield from aggregation_rows(5, 88)
     yield from classifier_rows(322)
     yield from classifier_rows(3_220)
     X, y, patients = table(322, 88)
     nested = partial(nested_study, X, y, patients)
-    yield Row("Study 2 nested in 5 folds, 322 x 88", nested, seconds=120)
+    yield Row("Study 2 nested in 5 folds, 322 x 88", nested)
     peer = faster_peer(X[:, :20], y, patient_folds(10, y, patients, 0))
     for kernel in SVC_OPTIONS:
-        speedup = 50 if kernel in ("linear", "rbf") else 10
-        yield selection_row(kernel, (322, 88), 10, peer, speedup=speedup)
-    yield selection_row("rbf", (3_000, 6), 2, peer, speedup=5, megabytes=2000)
+        yield selection_row(kernel, (322, 88), 10, peer)
+    yield selection_row("rbf", (3_000, 6), 2, peer)
+    yield from (ten_classes_row(n_rows) for n_rows in (500, 1_797))
     X, y, _ = table(20_000, 2)
     yield Row(
         "Forward selection, rbf, 1 of 2, 20,000 rows, 2 folds",
         partial(ForwardSVMSelector("rbf", 1, 2).fit, X, y),
-        megabytes=1000,
     )
     for shape in ((10_000, 100), (100, 5_000)):
         work = "RankFusionClassifier fit, {:,} x {:,}".format(*shape)

@@ -91,4 +91,5 @@ if __name__ == "__main__":
     manifest, rng = Path(sys.argv[1]), np.random.default_rng(0)
     masses = pd.read_csv(manifest).drop_duplicates("image")
     films = [plant(manifest.parent, mass, rng) for mass in tqdm(list(masses.itertuples()))]
-    np.savez_compressed(bundled("data", "models", "specks.npz"), **train(films, rng))
+    model = train(films, np.random.default_rng(0))
+    np.savez_compressed(bundled("data", "models", "specks.npz"), **model)

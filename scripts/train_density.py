@@ -32,11 +32,19 @@ def as_digital(film, rng):
     smooth = mean(pixels, rng.uniform(5, 12))
     level = np.percentile(smooth[breast & ~film.muscle], rng.uniform(25, 55))
     pixels = pixels + np.maximum(level - smooth, 0) * rng.uniform(0.6, 1)
-    detail = pixels - mean(pixels, rng.uniform(1.5, 6))
-    pixels = pixels + rng.uniform(0, 2.5) * detail - rng.uniform(0, 0.5) * mean(pixels, 25)
+    # Multiscale processing: each band of detail has its own gain, and faint detail gains most.
+    gain, power, rest, pixels = rng.uniform(0, 2), rng.uniform(0.55, 1), pixels, 0
+    for mm, share in (1, 1), (2, 0.85), (4, 0.6), (8, 0.3), (25, 0):
+        smooth = mean(rest, mm)
+        detail, rest = rest - smooth, smooth
+        typical = np.abs(detail[breast]).mean()
+        detail = np.sign(detail) * typical * (np.abs(detail) / typical) ** power
+        pixels = pixels + detail * np.exp(gain * share + rng.normal(0, 0.2))
+    pixels = pixels + rest * rng.uniform(0.5, 1)
     depth = distance_within(breast)
     low, high = np.percentile(pixels[depth > min(10, depth.max() / 2)], [5, 99])
-    pixels = (pixels - low) / (high - low) + rng.uniform(0, 0.6) * np.exp(-depth / 1.2)
+    skin = rng.uniform(0, 1.5) * np.exp(-((depth / rng.uniform(1, 3.5)) ** 2))
+    pixels = (pixels - low) / (high - low) + skin
     pixels = np.where(breast, pixels, -rng.uniform(0.3, 3)).astype(np.float32)
     return disturbed(film._replace(pixels=pixels, digital=True), rng)
 

@@ -95,6 +95,20 @@ def test_folds_share_nothing_that_shows(kernel):
     np.testing.assert_allclose(1 - 5 * losses, alone)
 
 
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("cache", [svm.CACHE_VALUES, 1])
+def test_many_unequal_classes_score_as_in_scikit_learn(kernel, cache, monkeypatch):
+    monkeypatch.setattr(svm, "CACHE_VALUES", cache)
+    rng = np.random.default_rng(0)
+    y = rng.choice(6, 240, p=[0.3, 0.1, 0.2, 0.1, 0.15, 0.15])
+    X = rng.normal(size=(6, 3))[y] + rng.normal(size=(240, 3))
+    folds = patient_folds(4, y)
+    losses = Solver(kernel, y, tol=1e-6).fit_folds(X.T, *fold_weights(y, folds, "accuracy")).losses
+    peer = SVC(kernel=kernel, gamma="auto", class_weight="balanced", tol=1e-6)
+    expected = [peer.fit(X[train], y[train]).score(X[test], y[test]) for train, test in folds]
+    np.testing.assert_allclose(1 - 4 * losses, expected)
+
+
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_a_small_cache_changes_nothing(kernel, monkeypatch):
     X, y = load_wine(return_X_y=True)

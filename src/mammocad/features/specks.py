@@ -15,7 +15,7 @@ from mammocad.imaging.sampling import blur, directions
 from mammocad.imaging.standard import Spacing, StandardFilm, skin_distance, standard_film
 
 PIXEL_MM = 0.2
-COARSEST_MM = 0.33
+COARSEST_MM = 0.25
 RINGS = {"near": 2.0, "middle": 3.5, "far": 5.5}
 _LEAST_CONTRAST = 2  # times the local noise
 _MARGIN_MM = 2

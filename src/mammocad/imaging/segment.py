@@ -44,8 +44,8 @@ def segment_film(
     Returns
     -------
     SegmentedFilm
-        ``labels`` is -1 outside the breast, then 0, 1 and 2 by brightness. Class 2 is the
-        suspicious region.
+        ``labels`` is -1 outside the breast, then 0, 1 and 2 by brightness. The film features
+        call class 2 the region.
 
     Examples
     --------

@@ -30,7 +30,7 @@ def find_calcifications(
     image : 2-D array
         A whole mammogram, upright, dense tissue bright, on any grey scale.
     spacing : float or (float, float)
-        The size of a pixel in mm, or its width and height. Over 0.33 mm is refused.
+        The size of a pixel in mm, or its width and height. Over 0.25 mm is refused.
     film : StandardFilm, optional
         ``standard_film(image, spacing)``, to save making it again.
 
@@ -78,7 +78,7 @@ def cluster_table(specks: pd.DataFrame, odds: Floats, spacing: Spacing) -> pd.Da
     """A would-be cluster round each likely speck, with its ``own`` log odds and its ``company``.
 
     The company is the log of how many other specks lie near, each counted by its probability. So
-    one grain of dust, however bright, makes no cluster.
+    one speck, however bright, counts for less than a few faint ones.
     """
     order = np.argsort(-odds, kind="stable")[:_NEIGHBOURS]
     place, odds = specks[["x", "y"]].to_numpy()[order], odds[order]

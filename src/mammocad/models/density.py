@@ -15,12 +15,13 @@ from mammocad.imaging.check import one_breast
 from mammocad.imaging.grey import as_picture, largest_piece
 from mammocad.imaging.pectoral import pectoral_mask
 from mammocad.imaging.sampling import blur
-from mammocad.imaging.standard import PIXEL_MM, Spacing, StandardFilm, standard_film
+from mammocad.imaging.standard import PIXEL_MM, Spacing, StandardFilm, skin_distance, standard_film
 from mammocad.io.shipped import shipped_arrays
 from mammocad.models.detector_networks import log_odds
 
 BACKGROUND, FAT, DENSE, MUSCLE = range(4)
 COARSEST_MM = 1.5
+_SKIN_MM = 4
 
 
 class Prepared(NamedTuple):
@@ -122,6 +123,8 @@ def label_tissues(model: dict[str, Any], prepared: Prepared, table: pd.DataFrame
     least = ranked[(ranked.cumsum() / (np.arange(1, len(ranked) + 1) + ranked.sum())).argmax()]
     dense = cv2.resize(chance, film.breast.shape[::-1]) > max(least, 0.1)
     tissues = outlines(prepared, model["skin_level"], model["muscle_margin"])
+    if coarse.digital:  # its bright skin is no gland
+        dense &= skin_distance(film.breast) > _SKIN_MM
     tissues[dense & (tissues == FAT)] = DENSE
     return tissues
 

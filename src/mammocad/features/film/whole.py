@@ -33,7 +33,7 @@ def film_features(
 ) -> pd.Series:
     """Histogram, shape, texture, wavelet and Gabor features of a whole mammogram.
 
-    They describe the enhanced breast and its brightest class, the suspicious region, at 1,024
+    They describe the enhanced breast and its brightest class, the region, at 1,024
     pixels on the film's longer side. A film and its mirror image give the same values, and all are
     finite. ``docs/film-features.md`` defines each.
 
