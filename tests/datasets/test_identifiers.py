@@ -161,3 +161,10 @@ def test_notes_that_name_images_reach_no_study():
     rows = table(patient=WHO)
     rows.attrs = {"notes": ["The side comes from names such as Smith_L_CC.png."], "failures": []}
     assert prepare_table(rows).notes == []
+
+
+@pytest.mark.parametrize("patient", [WHO, np.arange(N)])
+def test_patients_may_be_listed_by_the_day_of_their_visit(patient):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(patient // 3, "D")
+    rows = table(patient=patient, seen=days.strftime("%Y-%m-%d")).sort_values("seen")
+    assert prepare_table(rows).groups.nunique() == len(set(patient))

@@ -16,6 +16,7 @@ BOX = ["x", "y", "radius", "width", "height"]
 SPACING = ["spacing_x_mm", "spacing_y_mm"]
 IMAGE_SIZE = ["image_width", "image_height"]
 CORNERS = ["xmin", "ymin", "xmax", "ymax"]
+ROI_COLUMNS = ["x", "mask", "outline"]
 GEOMETRY = (*BOX, *SPACING, *IMAGE_SIZE)
 
 _CENTRE = "(c|cent(er|re|roid))"
@@ -83,7 +84,7 @@ def check_rois(table: pd.DataFrame, locate: Callable[[object], str], notes: list
         if sized_anyway and not ((x > width) | (y > height)).any():
             raise ValueError(f"its width and height seem to be the image's. {_ADVICE}")
     if unused := _like_geometry(table, locate):
-        placed = table.filter(["x", "mask", "outline"]).notna().any(axis=1)
+        placed = table.filter(ROI_COLUMNS).notna().any(axis=1)
         if not placed.any() or table.loc[~placed, unused].notna().any(axis=None):
             raise ValueError(f"its columns {unused} seem to say where the ROIs are. {_ADVICE}")
         notes.append(f"Columns {unused} look like geometry, but others give the ROIs.")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mammocad.datasets import layouts, mias
 from mammocad.datasets.folders import list_folders, locator
-from mammocad.datasets.geometry import CORNERS, GEOMETRY, check_rois, standard_geometry
+from mammocad.datasets.geometry import CORNERS, GEOMETRY, ROI_COLUMNS, check_rois, standard_geometry
 from mammocad.datasets.geometry import SPACING as SPACING
 from mammocad.datasets.vocabulary import PATIENT, identifies
 from mammocad.io.images import is_image
@@ -18,7 +18,6 @@ from mammocad.io.values import unify_spelling
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 
 PATH_COLUMNS = ("path", "mask_path")
-ROI_COLUMNS = ["x", "mask", "outline"]
 _KNOWN = (*KEY_COLUMNS, *GEOMETRY, *CORNERS, "mask", "outline", "resize_mask")
 _KNOWN += ("side", "view", "abnormality")
 _OTHER_NAMES = {

@@ -12,7 +12,8 @@ import pandas as pd
 from mammocad.arrays import Pixels
 from mammocad.datasets.batch import map_films
 from mammocad.datasets.films import Batch, Film, Finding, read_films
-from mammocad.datasets.manifest import PATH_COLUMNS, ROI_COLUMNS, Source
+from mammocad.datasets.geometry import ROI_COLUMNS
+from mammocad.datasets.manifest import PATH_COLUMNS, Source
 from mammocad.datasets.patients import settle_unknown_patients
 from mammocad.features.sets import SETS, FeatureSet, measure_rows, own_set
 from mammocad.io.images import settle_window

@@ -100,7 +100,7 @@ def link_rows(
                 f"Rows were grouped by {main!r}, which lets rows with the same {name!r} fall on "
                 "both sides of a split."
             )
-    cut = []
+    cut: list[str] = []
     for name, kind in columns.items():
         if frame[name].dtype.kind == "O" and (kind == PATIENT or not is_settled):
             stems = _codes(_stems(frame[name], kind))
@@ -114,6 +114,8 @@ def link_rows(
         # Patient ids may really be those of exams. A truer id then has one value in each.
         doubts = {n: codes[n] for n in unclear if not is_bookkeeping(n)}
         doubts = {n: c for n, c in doubts.items() if not is_settled or _is_fixed(c, groups)}
+        if main is not None:  # many patients are seen on one day
+            doubts = {n: c for n, c in doubts.items() if not _is_visit_date(frame[n])}
         _refuse_doubt(frame, doubts, groups, label)
     for name in columns:
         if name == main or (main is None and group is None and columns[name] != IMAGE):
@@ -190,6 +192,11 @@ def _stems(ids: pd.Series, kind: str) -> pd.Series:
         return str(patient_of(text) or folder)
 
     return ids.map({value: stem(str(value)) for value in ids.dropna().unique()})
+
+
+def _is_visit_date(column: pd.Series) -> bool:
+    is_birth = re.search("(?i)birth|dob|geb|na[ic]", str(column.name))
+    return column.dtype.kind not in "iuf" and not is_birth and clues.most_match(column, clues.DATE)
 
 
 def _is_fixed(codes: Ints, groups: Ints) -> bool:
