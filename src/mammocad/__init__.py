@@ -6,7 +6,7 @@ Public names load on first use, so that ``import mammocad`` stays quick.
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULE_OF = {
     "fetch_mias": "io.fetch",
