@@ -53,10 +53,17 @@ def test_coarse_pixels_are_refused(plain):
         find_calcifications(plain[::2, ::2], 0.4)
 
 
+def test_an_inverted_film_is_turned_and_a_crop_refused(planted):
+    best, turned = (find_calcifications(image, 0.2).iloc[0] for image in (planted, 255 - planted))
+    np.testing.assert_allclose(turned, best, rtol=0.01)
+    with pytest.raises(ValueError, match="not a mammogram"):
+        find_calcifications(planted[450:750, 200:450], 0.2)
+
+
 def test_a_film_with_no_speck_has_no_mark():
-    y, x = np.mgrid[:600, :400]
-    marks = find_calcifications((300.0 - x - np.abs(y - 300)).clip(0, 40), 0.2)
-    assert marks.score.max() < 0.5 if len(marks) else not calcification_features(marks).any()
+    y, x = np.mgrid[:600, :500]
+    marks = find_calcifications((np.hypot(x, y - 300) < 280) * (300.0 - x), 0.2)
+    assert marks.empty and not calcification_features(marks).any()
 
 
 def test_company_by_hand():

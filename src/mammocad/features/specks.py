@@ -105,7 +105,9 @@ def _breast_pixels(
     """The breast's box at ``PIXEL_MM``, and where its columns and rows lie in the picture."""
     height, width = film.breast.shape
     ends = np.rint(np.sort(film.original([0, width - 1], [0, height - 1]))).astype(int).clip(0)
-    box = picture[ends[1, 0] : ends[1, 1] + 1, ends[0, 0] : ends[0, 1] + 1].astype(np.float32)
+    box: Pixels = picture[ends[1, 0] : ends[1, 1] + 1, ends[0, 0] : ends[0, 1] + 1].astype(
+        np.float32
+    )
     old = np.array(box.shape[::-1])
     new = np.rint(old * pixel / PIXEL_MM).astype(int)
     box = cv2.resize(box, np.minimum(new, old).tolist(), interpolation=cv2.INTER_AREA)

@@ -79,7 +79,7 @@ def pixel_table(film: Breast) -> pd.DataFrame:
     low, high = np.percentile(mean(film.pixels, 1)[core], [10, 98]).tolist()
     span = high - low + 1e-3
     grey = ((film.pixels - low) / span).clip(-2, 2)
-    levels = {mm: mean(grey, mm) for mm in (1, 2, 4, 8, 16)}
+    levels: dict[float, Pixels] = {mm: mean(grey, mm) for mm in (1, 2, 4, 8, 16)}
     columns = _brightness(levels, depth, inner, core)
     columns |= _texture({0.5: np.where(inner, grey, levels[1]), **levels}, mean, core)
     columns |= _place(film, depth, from_muscle, np.maximum(columns["excess"], 0) ** 2 * core)
@@ -92,7 +92,7 @@ def pixel_table(film: Breast) -> pd.DataFrame:
     return pd.DataFrame(rows, dtype=np.float32)
 
 
-def _brightness(levels: dict[int, Pixels], depth: Pixels, inner: Pixels, core: Pixels) -> dict:
+def _brightness(levels: dict[float, Pixels], depth: Pixels, inner: Pixels, core: Pixels) -> dict:
     # The breast thins towards the skin, so fat is the darker tissue at each depth.
     shells, grey = np.minimum(depth[inner] // 2, 9), levels[1][inner]
     fat_at = {
@@ -115,7 +115,8 @@ def _brightness(levels: dict[int, Pixels], depth: Pixels, inner: Pixels, core: P
 
 def _texture(levels: dict[float, Pixels], mean: LocalMean, core: Pixels) -> dict:
     """Fat shows a few thin bright strands, so its detail is skewed; gland is mottled throughout."""
-    columns, bright = {}, core & (levels[4] >= np.percentile(levels[4][core], 65))
+    columns: dict[str, Pixels | float] = {}
+    bright = core & (levels[4] >= np.percentile(levels[4][core], 65))
     for name, mm in {"fine": 0.5, "medium": 1, "coarse": 2}.items():
         detail = levels[mm] - levels[2 * mm]
         size = np.abs(detail)
@@ -137,7 +138,7 @@ def _texture(levels: dict[float, Pixels], mean: LocalMean, core: Pixels) -> dict
 
 def _place(film: Breast, depth: Pixels, from_muscle: Pixels, gland: Pixels) -> dict:
     tissue = film.breast & ~film.muscle
-    y, x = np.indices(tissue.shape, np.float32)
+    y, x = np.asarray(np.indices(tissue.shape), np.float32)
     size = np.sqrt(tissue.sum())
     wall = np.minimum(x * PIXEL_MM + 3, from_muscle if film.muscle.any() else np.inf)
     below = (y - y[tissue].mean()) / size

@@ -11,6 +11,8 @@ from scipy.special import expit
 from mammocad.arrays import Floats
 from mammocad.features.specks import speck_table
 from mammocad.imaging.candidates import survivors
+from mammocad.imaging.check import one_breast
+from mammocad.imaging.grey import as_picture
 from mammocad.imaging.standard import Spacing, StandardFilm
 from mammocad.io.shipped import shipped_arrays
 from mammocad.models.detector_networks import log_odds
@@ -48,7 +50,8 @@ def find_calcifications(
     >>> bool(np.hypot(best.x - 320, best.y - 600) < 15)
     True
     """
-    return mark_clusters(shipped_arrays("specks"), speck_table(image, spacing, film), spacing)
+    picture, _ = one_breast(as_picture(image), spacing)
+    return mark_clusters(shipped_arrays("specks"), speck_table(picture, spacing, film), spacing)
 
 
 def calcification_features(marks: pd.DataFrame) -> pd.Series:

@@ -28,14 +28,6 @@ def grow_forest(ends: Ints, lengths: Floats, labels: Ints) -> tuple[Floats, Ints
     return costs, predecessors
 
 
-def _is_plain(X: ArrayLike, y: ArrayLike) -> bool:
-    """Whether these are already a finite float64 table and an integer label for each row."""
-    if type(X) is not np.ndarray or type(y) is not np.ndarray or X.ndim != 2 or not X.size:
-        return False
-    typed = X.dtype == np.float64 and y.dtype.kind in "biu" and y.shape == X.shape[:1]
-    return typed and bool(np.isfinite(X).all())
-
-
 def _repeats(rows: Floats, labels: Ints, zero_arcs: Ints) -> NDArray[np.bool_]:
     """Rows that repeat an earlier one, label included. They never win, but each tie takes time."""
     first, copies = zero_arcs[(rows[zero_arcs[:, 0]] == rows[zero_arcs[:, 1]]).all(axis=1)].T
@@ -86,10 +78,8 @@ class OPFClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the prototypes and every training row's cost."""
-        is_plain = _is_plain(X, y)  # scikit-learn's checks would take half of a small fit
-        rows, y = validate_data(self, X, y, skip_check_array=is_plain, dtype=np.float64)
-        if not is_plain:
-            check_classification_targets(y)
+        rows, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
         rows = prepare(rows, self.metric, training=True)
         self.classes_, labels = np.unique(y, return_inverse=True)
         self.spanning_tree_, lengths = spanning_tree(KERNEL_OF[self.metric], rows)

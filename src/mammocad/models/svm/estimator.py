@@ -84,7 +84,9 @@ class Solver:
         Stops once the summed loss passes ``limit[0]``, which other threads may lower meanwhile.
         """
         losses = np.full(len(weights), np.nan)
-        columns, costs = (np.require(rows[:, self.order], None, "CW") for rows in (columns, costs))
+        columns, costs = (
+            np.require(rows[:, self.order], None, ["C", "W"]) for rows in (columns, costs)
+        )
         doubt, n_iter = svm_solver.fit_folds(
             Gram(self.kind, columns, *self.one_row),
             Pairs(*self.problems, columns[:, self.members].swapaxes(0, 1).copy(), *self.caches),
