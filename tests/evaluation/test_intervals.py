@@ -187,7 +187,7 @@ def test_one_training_row_is_found_among_new_ones_even_if_rounded(n_features):
     old, new = (planted_table(200, n_features, seed=seed).X.assign(shape="oval") for seed in (0, 1))
     record = json.loads(json.dumps(training_record(old, {"patient": {"smith1950"}})))
     assert "smith" not in str(record)
-    assert shared_ids(record, {"patient": {"smith1950", "x"}, "exam": {"smith1950"}}) == {
+    assert shared_ids(record, {"patient": {"smith1950", "x"}, "image": {"smith1950"}}) == {
         "patient": 1
     }
     assert shared_rows(record, new)[0].empty and shared_rows(record, new)[1]

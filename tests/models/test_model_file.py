@@ -129,6 +129,27 @@ def test_what_would_not_load_is_refused_with_its_cause(tmp_path, estimator, caus
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
 
 
+def test_boosting_with_its_own_categories_is_refused_for_that(tmp_path):
+    boosted = HistGradientBoostingClassifier(max_iter=1, categorical_features=[0])
+    with pytest.raises(ValueError, match="handles categories itself"):
+        save_model(boosted.fit(X > 0, Y), tmp_path / "m.skops")
+
+
+@pytest.mark.parametrize("encoder", ["OneHotEncoder", "TargetEncoder"])
+def test_own_encoders_get_a_files_cells_as_they_were_fitted(tmp_path, encoder):
+    table = pd.DataFrame({"shape": np.where(X[:, 0] > 0, "Oval", "Round"), "size": X[:, 1]})
+    table = table.assign(grade=["1", "2"] * 20, pain=X[:, 2] > 0, patient=np.arange(40) // 2)
+    columns = make_column_transformer(
+        (getattr(preprocessing, encoder)(), ["shape", "grade"]), ("passthrough", ["size", "pain"])
+    )
+    model = make_pipeline(columns, LogisticRegression()).fit(table, Y)
+    save_model(model, path := tmp_path / "m.skops", training=table)
+    table.assign(shape=table["shape"].str.upper()).to_csv(tmp_path / "t.csv", index=False)
+    found = predict(path, tmp_path / "t.csv").score
+    np.testing.assert_allclose(found, class_scores(model, table)[:, 0], atol=1e-9)
+    assert len(load_model(path).settings["training"]["ids"]["patient"]) == 20
+
+
 def test_only_a_fitted_classifier_with_its_own_features_is_saved(tmp_path):
     with pytest.raises(ValueError, match="Call its fit first"):
         save_model(SVC(), tmp_path / "m.skops")
@@ -184,6 +205,7 @@ def test_thresholds_and_frozen_models_save_and_load(tmp_path):
     frozen = FrozenEstimator(LogisticRegression().fit(X, Y))
     for model in (
         CalibratedClassifierCV(frozen),
+        CalibratedClassifierCV(GridSearchCV(SVC(), {"C": [1, 10]}, cv=2), cv=2),
         FixedThresholdClassifier(LogisticRegression(), threshold=0.8),
         TunedThresholdClassifierCV(LogisticRegression(), cv=2),
     ):

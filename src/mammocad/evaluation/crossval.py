@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
-from sklearn.base import clone, is_classifier
+from sklearn import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
@@ -162,11 +162,6 @@ def _named(estimators: Any, seed: int) -> dict[str, Any]:
     usable = [(hasattr(m, "fit") or callable(m)) and not isclass(m) for m in estimators.values()]
     if not usable or not all(usable):
         raise ValueError("Pass an estimator, or a dict of names and estimators.")
-    if any(isinstance(p, FrozenEstimator) and is_classifier(p) for p in parts(dict(estimators))):
-        raise ValueError(
-            "evaluate fits each method anew on every split, which a FrozenEstimator forbids. To "
-            "score a fitted model on new patients, call mammocad.validate(model, table)."
-        )
     return {name: seeded(m, seed) if hasattr(m, "fit") else m for name, m in estimators.items()}
 
 
@@ -176,6 +171,11 @@ def _last_step(estimator: Any) -> Any:
 
 def seeded(estimator: Any, seed: int) -> Any:
     """A clone in which every ``random_state`` left at None is ``seed``."""
+    if any(isinstance(p, FrozenEstimator) and hasattr(p, "classes_") for p in parts(estimator)):
+        raise ValueError(
+            "Each method is fitted anew on every split, which a FrozenEstimator forbids. To score "
+            "a fitted model on new patients, call mammocad.validate(model, table)."
+        )
     settings = estimator.get_params()
     unseeded = [k for k in settings if k.split("__")[-1] == "random_state" and settings[k] is None]
     return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from mammocad.arrays import Floats, Ints
+from mammocad.arrays import Floats
+from mammocad.datasets.geometry import BOX
 from mammocad.evaluation.measures import check_choice
-from mammocad.features.spots import masses_hit
 from mammocad.imaging.standard import Spacing
 
 # Each rule's default tolerance, and its meaning in words.
@@ -27,19 +28,9 @@ def judge_marks(
 ) -> pd.DataFrame:
     """``marks`` with the column ``mass``: which of its film's lesions each has found, or -1.
 
-    Parameters
-    ----------
-    marks : DataFrame
-        ``image``, ``x``, ``y`` and ``score``; for ``hit="overlap"`` also ``radius``, or ``width``
-        and ``height``. All lengths are in pixels.
-    truth : dict
-        For each image, its lesions in the same form, and its pixel size in mm or None.
-    hit, tolerance
-        A mark finds a lesion if its ``"centre"`` lies inside it; if their boxes ``"overlap"`` by an
-        intersection over union of ``tolerance`` (0.2); or if their centres lie within a
-        ``"distance"`` of ``tolerance`` mm (10). It finds at most one, the one that it fits best.
-    repeats : "ignored" or "false"
-        What becomes of the marks on a lesion that a better mark has found.
+    ``truth`` gives each image's lesions, and its pixel size in mm or None. Marks and lesions have
+    ``x``, ``y`` and ``radius``, or ``width`` and ``height``, in pixels. `froc` explains the rules.
+    A mark finds at most one lesion, the one that it fits best.
 
     Examples
     --------
@@ -50,13 +41,20 @@ def judge_marks(
     """
     limit = hit_tolerance(hit, tolerance)
     check_choice("repeats", repeats, ("ignored", "false"))
-    mass = np.full(len(marks), -1)
+    pairs, mass = [], np.full(len(marks), -1)
     for image, rows in marks.groupby("image").indices.items():
         lesions, spacing = truth[str(image)]
         if spacing is None and hit == "distance" and len(lesions):
             raise ValueError(f"`hit='distance'` needs the pixel size of {image}. Give `spacing=`.")
-        if len(lesions):
-            mass[rows] = _found(marks.iloc[rows], lesions, spacing or 1.0, hit, limit)
+        for number, box in enumerate(_boxes(lesions) if len(lesions) else ()):
+            about = [number, *box, *np.broadcast_to(spacing or 1.0, 2)]
+            pairs.append(np.column_stack([rows, np.full((len(rows), len(about)), about)]))
+    if pairs:
+        which, lesion, pixel = np.split(np.concatenate(pairs), [2, 7], axis=1)
+        row, number = which.astype(int).T
+        margin = _margin(_boxes(marks)[row], lesion, pixel, hit, limit)
+        best = pd.Series(margin)[margin >= -1e-9].groupby(row[margin >= -1e-9]).idxmax()
+        mass[row[best]] = number[best]
     if repeats == "false":
         order = np.argsort(-marks["score"].to_numpy(), kind="stable")
         mass[order[marks.assign(mass=mass).iloc[order].duplicated(["image", "mass"])]] = -1
@@ -76,27 +74,28 @@ def hit_tolerance(hit: str, tolerance: float | None) -> float:
     return tolerance
 
 
-def _found(
-    marks: pd.DataFrame, lesions: pd.DataFrame, spacing: Spacing, hit: str, limit: float
-) -> Ints:
-    if hit == "centre":
-        return masses_hit(marks, lesions, spacing)
-    pixel = np.broadcast_to(spacing, 2)
-    apart = np.abs(marks[["x", "y"]].to_numpy()[:, None] - lesions[["x", "y"]].to_numpy()) * pixel
+def _boxes(table: pd.DataFrame) -> Floats:
+    return (table if list(table.columns) == BOX else table.reindex(columns=BOX)).to_numpy(float)
+
+
+def _margin(mark: Floats, lesion: Floats, pixel: Floats, hit: str, limit: float) -> Floats:
+    """By how much each mark meets the rule for the lesion beside it; below 0 if it does not."""
+    apart = np.abs(mark[:, :2] - lesion[:, :2]) * pixel
     if hit == "distance":
-        margin = limit - np.linalg.norm(apart, axis=2)
-    else:
-        one, other = _sides(marks, pixel)[:, None], _sides(lesions, pixel)
-        both = ((one + other) / 2 - apart).clip(0, np.minimum(one, other)).prod(axis=2)
-        margin = both / (one.prod(axis=2) + other.prod(axis=1) - both) - limit
-    return np.where(margin.max(axis=1) >= -1e-9, margin.argmax(axis=1), -1)
+        return limit - np.hypot(*apart.T)
+    if hit == "centre":
+        is_box = np.isnan(lesion[:, 2:3])
+        offsets = 2 * apart / _sides(lesion, pixel, is_box)
+        return 1 - np.where(is_box[:, 0], offsets.max(axis=1), np.hypot(*offsets.T))
+    one, other = (_sides(boxes, pixel, np.isfinite(boxes[:, 3:])) for boxes in (mark, lesion))
+    both = ((one + other) / 2 - apart).clip(0, np.minimum(one, other)).prod(axis=1)
+    return both / (one.prod(axis=1) + other.prod(axis=1) - both) - limit
 
 
-def _sides(table: pd.DataFrame, pixel: Floats) -> Floats:
-    """Each box's width and height in mm. A circle has the square around it."""
-    sizes = table.reindex(columns=["radius", "width", "height"]).to_numpy(float)
-    radius, box = sizes[:, :1], sizes[:, 1:]
-    sides = np.where(np.isnan(box), 2 * radius * np.sqrt(pixel.prod()), box * pixel)
+def _sides(boxes: Floats, pixel: Floats, is_box: NDArray[np.bool_]) -> Floats:
+    """Each box's width and height in mm. A circle, which is round in mm, has its square."""
+    radius = boxes[:, 2:3] * np.sqrt(pixel.prod(axis=1, keepdims=True))
+    sides = np.where(is_box, boxes[:, 3:] * pixel, 2 * radius)
     if not (sides > 0).all():
-        raise ValueError("`hit='overlap'` needs each mark's radius, or its width and height.")
+        raise ValueError("`hit=` needs each lesion's or each mark's radius, or width and height.")
     return sides

@@ -60,10 +60,7 @@ def score_intervals(
     {'auc': 0.75, 'sensitivity': 1.0, 'specificity': 0.5}
     """
     truth, scores = _checked(truth, scores)
-    patients, split = (
-        patient_codes(one_spelling(groups), len(truth)),
-        np.zeros(len(truth), np.int64),
-    )
+    patients, split = _one_split(groups, truth)
     found = {"auc": UNDEFINED}
     if truth.any() and not truth.all():
         auc = auc_measure(scores, truth, split)
@@ -105,10 +102,7 @@ def compare_auc(
     (truth, first), (_, second) = _checked(truth, first), _checked(truth, second)
     if truth.all() or not truth.any():
         raise ValueError("An AUC needs both positive and negative rows.")
-    patients, split = (
-        patient_codes(one_spelling(groups), len(truth)),
-        np.zeros(len(truth), np.int64),
-    )
+    patients, split = _one_split(groups, truth)
     one, other = auc_measure(first, truth, split), auc_measure(second, truth, split)
     gap = one.per_split[0] - other.per_split[0]
     error = np.sqrt(_auc_variance(one.influence - other.influence, truth, patients))
@@ -119,13 +113,7 @@ def compare_auc(
 def calibration_bins(
     truth: ArrayLike, probability: ArrayLike, groups: ArrayLike | None = None, n_bins: int = 10
 ) -> pd.DataFrame:
-    """Rows in bins of about equal size, by rising probability.
-
-    Returns
-    -------
-    DataFrame
-        Each bin's ``rows``, its mean ``probability``, and the share that is positive as ``value``,
-        with ``low`` and ``high``.
+    """Bins of about equal size: their ``rows``, mean ``probability``, and share that is positive.
 
     Examples
     --------
@@ -133,10 +121,7 @@ def calibration_bins(
     [0.0, 0.5]
     """
     truth, probability = _checked(truth, probability)
-    patients, split = (
-        patient_codes(one_spelling(groups), len(truth)),
-        np.zeros(len(truth), np.int64),
-    )
+    patients, split = _one_split(groups, truth)
     edges = np.quantile(probability, np.linspace(0, 1, n_bins + 1)[1:-1])
     place = np.searchsorted(edges, probability)
     bins = [
@@ -174,6 +159,11 @@ def resamples(patients: Ints, n_resamples: int, random_state: Any) -> Iterator[I
     n, random = patients.max() + 1, check_random_state(random_state)
     for _ in range(n_resamples):
         yield np.bincount(random.randint(n, size=n), minlength=n)[patients]
+
+
+def _one_split(groups: ArrayLike | None, truth: NDArray[np.bool_]) -> tuple[Ints, Ints]:
+    """Each row's patient, and its split as `measures` takes it: here all are in one."""
+    return patient_codes(one_spelling(groups), len(truth)), np.zeros(len(truth), np.int64)
 
 
 def _checked(truth: ArrayLike, scores: ArrayLike) -> tuple[NDArray[np.bool_], Floats]:

@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 
 from mammocad.datasets.table.columns import as_numbers, find_column, listed, stray_cell
 from mammocad.datasets.table.rows import Rows, Table, find_rows, load_table, naming, settle_classes
-from mammocad.datasets.vocabulary import identifies
+from mammocad.datasets.vocabulary import PATIENT, identifies
 from mammocad.evaluation.answers import answers_for
 from mammocad.evaluation.crossval import evaluate
 from mammocad.models.model_file import SavedModel, as_model, estimator_input, model_features
@@ -158,9 +158,9 @@ def learn(
 ) -> None:
     """Teach the first scorer the training table, and a second model too if it has its features."""
     frame, name = load_table(training)
-    first, skip = scorers[0], [column for scorer in scorers for column in scorer.columns]
+    first = scorers[0]
     with naming(name.replace("the table", "the training table")):
-        old = find_rows(frame, name, rows.label, group, None, skip)
+        old = find_rows(frame, name, rows.label, group, None, _no_ids(scorers))
         own = {_key(label): label for label in old.y.unique().tolist()}
         settle_classes(old, own.get(_key(first.saved and first.saved.positive), rows.positive))
         old.cautions = rows.cautions  # the training table's own are not this report's
@@ -184,8 +184,7 @@ def scored_rows(
     label = label or (trained["label"] if trained.get("label") in frame else "label")
     if group is None and trained.get("group") in frame and identifies(trained["group"]) is None:
         group = trained["group"]  # it was named by hand then, and would not be found now
-    skip = [column for scorer in scorers for column in scorer.columns]
-    rows = find_rows(frame, name, label, group, positive, skip)
+    rows = find_rows(frame, name, label, group, positive, _no_ids(scorers))
     for saved in models if positive is None else []:
         _match_classes(saved, rows)
     if len({_key(saved.positive) for saved in models}) > 1 and positive is None:
@@ -226,6 +225,11 @@ def _match_classes(saved: SavedModel, rows: Rows) -> None:
     if _key(saved.positive) not in found:
         raise ValueError(f"no row is of the model's positive class, {saved.positive!r}.")
     rows.positive = found[_key(saved.positive)]
+
+
+def _no_ids(scorers: list[Scorer]) -> list[str]:
+    """The columns that are read as features. A model may also be given the patient, and drop it."""
+    return [name for one in scorers for name in one.columns if identifies(name) != PATIENT]
 
 
 def _key(label: Any) -> str:

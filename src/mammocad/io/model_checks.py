@@ -60,6 +60,7 @@ _SCIKIT_LEARN = {
     "preprocessing._function_transformer": "FunctionTransformer",
     "preprocessing._label": "LabelBinarizer LabelEncoder",
     "preprocessing._polynomial": "PolynomialFeatures",
+    "preprocessing._target_encoder": "TargetEncoder",
     "svm._classes": "LinearSVC NuSVC SVC",
     "tree._classes": "DecisionTreeClassifier DecisionTreeRegressor ExtraTreeClassifier",
     "tree._tree": "Tree",

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
-from mammocad.datasets.table.columns import listed
+from mammocad.datasets.table.columns import as_numbers, listed
 from mammocad.datasets.table.identifiers import id_values
 from mammocad.datasets.table.matching import (
     check_meaning,
@@ -21,11 +21,12 @@ from mammocad.datasets.table.matching import (
     match_columns,
 )
 from mammocad.datasets.table.rows import load_table
-from mammocad.datasets.vocabulary import ROW, identifies, positive_class
+from mammocad.datasets.vocabulary import PATIENT, ROW, identifies, positive_class
 from mammocad.io.model_archive import FORMAT_VERSION, read_estimator, read_header, write_archive
 from mammocad.io.model_checks import parts
 from mammocad.io.output import check_output, whole_file
 from mammocad.io.results import versions
+from mammocad.io.values import spelling_key
 from mammocad.models.training_range import far_outside, implied_ranges, training_ranges
 from mammocad.models.unseen import training_record
 
@@ -115,11 +116,35 @@ def model_features(
     check_meaning(saved.settings.get("feature_settings", {}), _how_measured(frame), notes)
     check_positions(saved.settings, frame)
     categories = saved.settings.get("categories")
-    encoders = OneHotEncoder | OrdinalEncoder | TargetEncoder
     matched = match_columns(saved.features, list(frame.columns), notes)
-    if categories is None and any(isinstance(p, encoders) for p in parts(saved.estimator)):
-        return frame[list(matched.values())].set_axis(list(matched), axis=1)  # it reads text itself
-    return feature_values(frame, matched, categories or {})
+    held = list(parts(saved.estimator)) if categories is None else []
+    encoders = [part for part in held if hasattr(part, "categories_")]
+    if not (encoders or any(isinstance(part, ColumnTransformer) for part in held)):
+        return feature_values(frame, matched, categories or {})
+    frame = pd.DataFrame(frame)  # no attrs: pandas copies them for each column
+    return pd.DataFrame({f: _as_fitted(frame[n], f, encoders, notes) for f, n in matched.items()})
+
+
+def _as_fitted(column: pd.Series, feature: str, encoders: list[Any], notes: list[str]) -> pd.Series:
+    """A column for a model that reads text itself: in its encoders' spelling, or else numbers."""
+    own, unnamed = [], []  # an encoder behind an imputer has lost the names of its columns
+    for encoder in encoders:
+        names = getattr(encoder, "feature_names_in_", [None] * len(encoder.categories_))
+        for name, levels in zip(names, encoder.categories_, strict=True):
+            words = [level for level in levels if isinstance(level, str)]
+            own += words * (name == feature)
+            unnamed += words * (name is None and column.dtype.kind not in "biuf")
+    spelt = {spelling_key(word): word for word in own or unnamed}
+    texts = {cell: str(cell).removesuffix(".0") for cell in column.dropna().unique()}
+    known = {cell: spelt.get(spelling_key(text)) for cell, text in texts.items() if spelt}
+    known |= {cell: cell for cell in texts.keys() & {*own, *unnamed}}
+    if not (own or any(known.values())):
+        numbers, strays = as_numbers(column)
+        is_read = len(strays) or column.dtype.kind in "biuf"
+        return column if is_read else pd.Series(numbers, column.index)
+    if unseen := [texts[cell] for cell in texts if not known[cell]]:
+        notes.append(f"Categories of {feature!r} that the model never saw: {len(unseen):,}.")
+    return column.astype(object).map({cell: known[cell] or texts[cell] for cell in texts})
 
 
 def estimator_input(estimator: Any, X: pd.DataFrame) -> Any:
@@ -175,8 +200,8 @@ def save_model(
     about = saved.settings | (settings or {})
     if training is not None:
         frame = saved.table(training)[0]
-        X, others = model_features(saved, frame), frame.columns.difference(saved.features)
-        ids = {name: kind for name in others if (kind := identifies(name)) and kind != ROW}
+        X, kinds = model_features(saved, frame), {name: identifies(name) for name in frame}
+        ids = {n: k for n, k in kinds.items() if k == PATIENT or (k and k != ROW and n not in X)}
         about["ranges"] = training_ranges(X)
         about.setdefault("training", training_record(X, id_values(frame, ids)))
         about["feature_settings"] = _how_measured(frame)
@@ -255,12 +280,22 @@ def _storable(model: Any) -> Any:
     for part in parts(model):
         if isinstance(part, KNeighborsClassifier):
             vars(part).update(_fit_method="brute", _tree=None)
+        if getattr(part, "_preprocessor", None) is not None:
+            raise ValueError("its boosting handles categories itself. Put an encoder before it.")
         if hasattr(part, "steps"):
-            part.steps[:] = [(n, getattr(s, "best_estimator_", s)) for n, s in part.steps]
+            part.steps[:] = [(name, _best(step)) for name, step in part.steps]
+        if "estimator" in getattr(part, "__dict__", {}):
+            part.estimator = _best(part.estimator)
         for unused in {"cv", "scorer_", "_scorer"}.intersection(getattr(part, "__dict__", {})):
             if not isinstance(getattr(part, unused), int | str):
                 setattr(part, unused, None)  # inner folds would list the training rows
-    return with_stored_forest(getattr(model, "best_estimator_", model))
+    return with_stored_forest(_best(model))
+
+
+def _best(model: Any) -> Any:
+    """Of a search, the best estimator, or the plain one if it has not run."""
+    is_search = hasattr(model, "param_grid") or hasattr(model, "param_distributions")
+    return getattr(model, "best_estimator_", model.estimator) if is_search else model
 
 
 def _scores(saved: SavedModel, rows: list[list[Any]]) -> NDArray[Any]:

@@ -40,13 +40,23 @@ def html(*parts: str | Iterable[str] | pd.DataFrame) -> Html:
     return Html(f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>')
 
 
+def p_text(p: float) -> str:
+    """A p-value for a table."""
+    return "–" if pd.isna(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def p_is(p: float) -> str:
+    """A p-value for a sentence."""
+    return "p < 0.001" if p < 0.001 else f"p = {p_text(p)}"
+
+
 def _text(text: str) -> str:
     return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
 
 
 def _table(table: pd.DataFrame) -> str:
     table = table.reset_index(drop=not any(table.index.names))
-    titles = [_TITLES.get(name, name.replace("_", " ").capitalize()) for name in table]
+    titles = [_TITLES.get(name, name[:1].upper() + name[1:].replace("_", " ")) for name in table]
     table = table.set_axis(titles, axis=1).fillna(np.nan)
     markup = table.to_html(index=False, na_rep="–", float_format="{:.2f}".format, justify="left")
     return markup.replace(' border="1" class="dataframe"', "", 1)

@@ -13,12 +13,12 @@ from mammocad.evaluation.hits import HIT_RULES
 from mammocad.io.results import save_result, versions
 from mammocad.plots.detection import plot_froc
 from mammocad.plots.validation import save_figure
-from mammocad.reports.blocks import html
+from mammocad.reports.blocks import html, p_is, p_text
 from mammocad.reports.inline import image_tag
 from mammocad.reports.pages import markdown_html, page
-from mammocad.reports.validation_text import p_is, p_text
 
 _COUNTED = {"all": "were normal or had a lesion", "normal": "were normal", "lesion": "had a lesion"}
+_LESIONS = {"masses": "masses", "calcifications": "clusters of calcifications"}
 _FEW_FILMS = 20
 
 
@@ -40,7 +40,7 @@ def summary(scores: pd.DataFrame, films: pd.DataFrame, rules: Rules) -> list[str
     name = f"sensitivity_at_{rate}"
     sentences = [
         f"We scored {_size(films, rules)}.",
-        f"The sensitivity at {rate} false mark(s) per film is {estimate(rows.loc[name])}, with the "
+        f"The sensitivity at {_marks(rate)} per film is {estimate(rows.loc[name])}, with the "
         f"95% interval in brackets. False marks were counted on {_counted(films, rules)}.",
     ]
     if "p_value" in rows:
@@ -68,7 +68,10 @@ def cautions(found: list[pd.DataFrame], films: pd.DataFrame, rules: Rules) -> li
                 f"{who} has no mark on {bare:,} of {len(films):,} films. They count as searched, "
                 "so their lesions count as missed."
             )
-        if len(marks[marks["mass"] >= 0].groupby(["image", "mass"])) < films["masses"].sum() / 5:
+        if (
+            len(marks.loc[marks["mass"] >= 0, ["image", "mass"]].drop_duplicates())
+            < films["masses"].sum() / 5
+        ):
             notes.append(
                 f"{who} finds under a fifth of the lesions at any threshold. Check that x and y "
                 "are a mark's centre, in the image's own pixels from the top left."
@@ -116,7 +119,7 @@ def write_report(
     read = scores.assign(rate=_rates(scores).astype(float)).dropna(subset="rate")
     ax.vlines(read["rate"], read["low"], read["high"], color=ax.lines[0].get_color(), linewidth=1)
     ax.set_xlim(right=max(ax.get_xlim()[1], 1.25 * read["rate"].max()))
-    ax.set_ylabel(f"Share of {rules.find} found")
+    ax.set_ylabel(f"Share of {_LESIONS[rules.find]} found")
     figure = cast(Figure, ax.figure)
     plt.close(figure)
     methods = methods_paragraph(scores, films, rules)
@@ -163,7 +166,11 @@ def _title(measure: str) -> str:
     kind, _, what = measure.rpartition("_")
     if kind == "auc":
         return f"AUC, {what} films against normal"
-    return f"Sensitivity at {what} per film"
+    return f"Sensitivity at {_marks(what)} per film"
+
+
+def _marks(rate: str) -> str:
+    return f"{rate} false mark{'s' * (rate != '1')}"
 
 
 def _size(films: pd.DataFrame, rules: Rules) -> str:
@@ -171,7 +178,7 @@ def _size(films: pd.DataFrame, rules: Rules) -> str:
     rest, patients = len(films) - marked - normal, films["patient"].nunique()
     return (
         f"{len(films):,} films{f' of {patients:,} patients' * (patients < len(films))}, of which "
-        f"{marked:,} showed {films['masses'].sum():,} {rules.find}"
+        f"{marked:,} showed {films['masses'].sum():,} {_LESIONS[rules.find]}"
         f"{f', {rest:,} had other or unlocated findings,' * bool(rest)} and {normal:,} were normal"
     )
 

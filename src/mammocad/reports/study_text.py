@@ -9,6 +9,7 @@ from mammocad.evaluation.measures import MEASURES
 from mammocad.evaluation.methods import RARE
 from mammocad.evaluation.plan import Plan
 from mammocad.io.results import versions
+from mammocad.reports.blocks import p_is, p_text
 
 REFERENCES = (
     "Breiman L (2001). Random forests. Machine Learning 45, 5-32.",
@@ -105,11 +106,7 @@ def differences(result: Evaluation, against: str) -> pd.DataFrame:
     tests = compare(result, against=against)
     gap = map("{:+z.2f} ({:+z.2f} to {:+z.2f})".format, tests.difference, tests.low, tests.high)
     columns = {"method": tests["first"], "difference": list(gap)}
-    return pd.DataFrame(columns | {"corrected_p": tests.p_corrected_holm.map(_p_value)})
-
-
-def _p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+    return pd.DataFrame(columns | {"corrected_p": tests.p_corrected_holm.map(p_text)})
 
 
 def score_tables(result: Evaluation, kept: str) -> list[pd.DataFrame]:
@@ -151,8 +148,7 @@ def verdict(
         else "The best of several is partly lucky, so these figures are corrected for that choice; "
         f"uncorrected, they are {own.balanced_accuracy:.2f} and {own.auc:.2f}.",
         f"It is {'' if is_clear else 'not shown to be '}better than always answering the "
-        f"commonest class, which scores {chance:.2f} "
-        f"(corrected p {'= ' * int(p >= 0.001)}{_p_value(p)}).",
+        f"commonest class, which scores {chance:.2f} (corrected {p_is(p)}).",
         f"It is not clearly ahead of: {', '.join(rivals)}."
         if rivals
         else "It is clearly ahead of every other method.",

@@ -1,9 +1,11 @@
 """The words and tables of a validation report. Sentences are plain text."""
 
+import numpy as np
 import pandas as pd
 
 from mammocad.evaluation.cohort import UNITS, Validation, estimate
 from mammocad.io.results import versions
+from mammocad.reports.blocks import p_is, p_text
 
 TITLES = {
     "auc": "AUC",
@@ -13,7 +15,6 @@ TITLES = {
     "auc_against": "AUC of the comparator",
     "auc_difference": "Difference in AUC",
 }
-CALIBRATION = ["brier", "calibration_slope", "calibration_intercept"]
 _FEW_PATIENTS = 10
 _REFERENCES = (
     "DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or more "
@@ -21,16 +22,6 @@ _REFERENCES = (
     "Obuchowski NA (1997). Nonparametric analysis of clustered ROC curve data. Biometrics 53(2), "
     "567-578.",
 )
-
-
-def p_text(p: float) -> str:
-    """A p-value for a table."""
-    return "–" if pd.isna(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def p_is(p: float) -> str:
-    """A p-value for a sentence."""
-    return "p < 0.001" if p < 0.001 else f"p = {p_text(p)}"
 
 
 def results_table(result: Validation) -> pd.DataFrame:
@@ -42,23 +33,6 @@ def results_table(result: Validation) -> pd.DataFrame:
         table.loc["p-value"] = gaps["p_value"].map(p_text)
     titles = [TITLES.get(name, name.replace("_", " ").capitalize()) for name in table.index]
     return table.set_axis(pd.Index(titles, name="measure")).rename_axis(columns=None)
-
-
-def unit_table(result: Validation, measures: list[str]) -> pd.DataFrame:
-    """Those of ``measures`` that there are, for rows, breasts and patients."""
-    titles = [TITLES.get(name, name.replace("_", " ").capitalize()) for name in measures]
-    return results_table(result).filter(titles, axis=0).filter(UNITS).rename_axis("measure")
-
-
-def subgroup_table(result: Validation) -> pd.DataFrame:
-    """A row for each subgroup."""
-    shown = {"Positive": "positive", "AUC": "auc", "Sensitivity": "sensitivity"}
-    shown |= {"Specificity": "specificity", TITLES["auc_difference"]: "difference", "P-value": "p"}
-    table = results_table(result).T
-    table["Positive"] += " of " + table["Number"]
-    table = table.drop(list(UNITS), errors="ignore")
-    table = table.filter(list(shown)).rename(columns=shown).rename_axis("subgroup")
-    return table.replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}", regex=True)
 
 
 def verdict(result: Validation) -> list[str]:
@@ -100,39 +74,16 @@ def cautions(result: Validation) -> list[str]:
     return found
 
 
-def threshold_sentence(result: Validation) -> str:
-    """Which rows were called positive, or how to have some called so."""
-    if result.threshold is None:
-        return (
-            "No threshold was fixed beforehand, and one chosen on these patients would flatter "
-            "the result. For sensitivity and specificity, give a threshold or the training table."
-        )
-    return (
-        f"A score of {round(result.threshold, 12):.4g} or more was called positive. That is "
-        f"{result.record['threshold_rule']}."
-    )
-
-
-def calibration_sentences(result: Validation) -> str:
-    """What the measures of calibration mean, or why there are none."""
-    if "probability" not in result.subsets["rows"]:
-        return "These scores are not probabilities, so they have no calibration."
-    return (
-        "Of cases that are given a probability of 0.3, three in ten should be positive: the dots "
-        "should lie on the diagonal. The grey histogram shows which probabilities were given. The "
-        "Brier score is their mean squared error, so less is better. A slope below 1 means that "
-        "they are too extreme, and an intercept below 0 that they are too high."
-    )
-
-
-def subgroup_sentence(result: Validation) -> str:
-    """How to read the subgroups, or that there are none."""
-    if not result.record["by"]:
-        return "No subgroups were asked for."
-    return (
-        "Each subgroup's rows are scored at the same threshold. Among many subgroups, some differ "
-        "by chance. One that holds a single class has no AUC."
-    )
+def cut_off(result: Validation) -> str:
+    """The threshold in words, also as a probability if the score is none."""
+    rows, cut = result.subsets["rows"].sort_values("score"), result.threshold or 0.0
+    score, chance = rows["score"], rows.get("probability", rows["score"])
+    words = f"a score of at least {round(cut, 12):.4g}"
+    if chance.equals(score) or not (
+        chance.is_monotonic_increasing and score.min() < cut < score.max()
+    ):
+        return words
+    return f"{words}, or a probability of about {np.interp(cut, score, chance):.2f}"
 
 
 def methods_paragraph(result: Validation) -> str:
@@ -149,7 +100,7 @@ def methods_paragraph(result: Validation) -> str:
     if result.threshold is not None:
         sentences.append(
             f"Sensitivity, specificity and predictive values were measured at "
-            f"{record['threshold_rule']} (a score of at least {round(result.threshold, 12):.4g})"
+            f"{record['threshold_rule']} ({cut_off(result)})"
             f"{', which also served for pooled scores' * bool(pooled)}."
         )
     if "probability" in rows:
@@ -185,4 +136,4 @@ def references(result: Validation) -> list[str]:
 def _size(result: Validation) -> str:
     rows, record = result.counts().loc["rows"], result.record
     of = f" of {rows.patients:,} patients" if "patients" in result.subsets else ""
-    return f"{rows.n:,} rows{of}, of which {rows.positive:,} rows were {record['positive']!r}"
+    return f"{rows.n:,} rows{of} ({rows.positive:,} rows of class {record['positive']!r})"
