@@ -110,10 +110,10 @@ def test_outputs_of_format_1_are_ours(tmp_path):
     (tmp_path / "marks.csv").write_text("image,x,y,radius,score,film_score,notice\n")
     (tmp_path / "predicted.csv").write_text("id,prediction,score\n")
     shutil.copy(bundled("data", "mias_films.csv"), tmp_path)
-    for name in ("features.csv", "marks.csv", "predicted.csv", "mias_films.csv"):
+    for name in ("features.csv", "marks.csv", "mias_films.csv"):
         check_output(tmp_path / name)
     with pytest.raises(FileExistsError):  # another program may have made these predictions
-        save_table(TABLE, tmp_path / "predicted.csv")
+        check_output(tmp_path / "predicted.csv")
     check_output(STORED.parent / "format1_svm.skops", kind=".skops")
     (tmp_path / "report.html").write_text("old")
     run(tmp_path, {"report.html": "new"})

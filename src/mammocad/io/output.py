@@ -20,10 +20,9 @@ from mammocad.io.values import escape, escape_column
 PNG_MARK = {"Software": "mammocad"}  # as a picture's metadata, it shows the picture to be ours
 _NOT_CSV = r"\.(xlsx?|parquet|tsv|png|jpe?g|p[gnp]m|tiff?|dcm|dicom)"
 _MODEL_MEMBERS = {"mammocad.json", "screen.hidden_weights.npy"}
-# Tables that have no record are known by their header: marks and predictions of version 0.1, and
-# the notebooks' stored tables.
+# Tables with no record are known by their header: marks of version 0.1, and our stored tables.
 _OUR_HEADERS = re.compile(
-    rb"image,x,y,radius,score,film_score,notice|(.*,)?prediction,score(,score_.*)?"
+    rb"image,x,y,radius,score,film_score,notice"
     rb"|image,label,patient,.*,(maximal_correlation|context_clutter|gabor_32_variation)"
 )
 
@@ -89,15 +88,10 @@ def check_output(path: str | Path, inputs: Iterable[str | Path] = (), kind: str 
         raise ValueError(f"{path}: the output is a CSV file. Give it a name that ends in .csv.")
 
 
-def check_replaceable(path: Path, record: Path | None, predicts: bool = True) -> None:
-    """Refuse a file, or the place of its record, that holds anything but our unchanged output.
-
-    Other programs head their predictions as ours were, so only new predictions replace those.
-    """
+def check_replaceable(path: Path, record: Path | None) -> None:
+    """Refuse a file, or the place of its record, that holds anything but our unchanged output."""
     about = {} if record is None else parse_record(record)
-    if _has_content(path) and not (
-        describes(about, path) if about else _looks_ours(path, predicts)
-    ):
+    if _has_content(path) and not (describes(about, path) if about else _looks_ours(path)):
         raise _not_ours(path, "mammocad")
     if record is not None and _has_content(record) and not about:
         raise _not_ours(record, "mammocad")
@@ -197,7 +191,7 @@ def _has_content(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
 
 
-def _looks_ours(path: Path, predicts: bool = True) -> bool:
+def _looks_ours(path: Path) -> bool:
     with path.open("rb") as stream:
         start = stream.readline(2**20) + stream.read(300)
     if start.startswith(b"PK"):
@@ -205,8 +199,7 @@ def _looks_ours(path: Path, predicts: bool = True) -> bool:
             return bool(_MODEL_MEMBERS.intersection(archive.namelist()))
     if start.startswith(b"\x89PNG"):
         return b"Software\0mammocad" in start or path.name.endswith(".marks.png")
-    found = _OUR_HEADERS.fullmatch(start.partition(b"\n")[0])
-    return found is not None and (predicts or b"prediction,score" not in found[0])
+    return _OUR_HEADERS.fullmatch(start.partition(b"\n")[0]) is not None
 
 
 def _not_ours(path: Path, writer: str) -> FileExistsError:

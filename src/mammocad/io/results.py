@@ -92,7 +92,7 @@ def load_result(name: str, folder: str | Path | None = None) -> pd.DataFrame:
 
 
 def _save(table: pd.DataFrame, path: Path, beside: Path, record: dict[str, Any]) -> None:
-    check_replaceable(path, beside, predicts="prediction" in table)
+    check_replaceable(path, beside)
     record = {"format_version": FORMAT_VERSION, "versions": versions(), **table.attrs, **record}
     with whole_file(beside) as new_record, whole_file(path) as new_table:
         write_table(table, new_table)
