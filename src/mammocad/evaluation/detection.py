@@ -29,8 +29,6 @@ TABLES = {
     "detection_films": "The films that the detector was trained or tested on.",
     "detection_features": "What each of the detector's features is worth on unseen patients.",
 }
-
-
 Run = tuple[str, str]  # the names of the training set and the test set
 
 
@@ -41,7 +39,7 @@ def held_out_tables(
     jobs: int | None,
     progress: bool,
 ) -> tuple[MassDetector, dict[str, pd.DataFrame]]:
-    """A detector trained on all of the first set, and the four ``TABLES``."""
+    """A detector trained on all of the first set, and those ``TABLES`` that apply."""
     (first, *_), fits = sets, planned_fits(sets, folds, template.random_state)
     bar = progress_bar(name="Training" if progress else None, total=len(fits))
 
@@ -64,27 +62,19 @@ def held_out_tables(
     for run in dict.fromkeys(run for run, _, test in fits if test is not None):
         keys, data = {"trained_on": run[0], "tested_on": run[1]}, sets[run[1]]
         table = pd.concat([part for plan, part in zip(fits, found, strict=True) if plan[0] == run])
-        table = scored_marks(table, data.films, data.truth)
+        # Rounded first, so that the stored marks give exactly the stored scores.
+        table = judge_marks(compare_films(table, data.films).round(DECIMALS), data.truth)
         summary = detection_scores(table, data.films, RATES, random_state=template.random_state)
         scores.append(pd.DataFrame(keys | dict(summary.round(4))))
         marks.append(pd.DataFrame(keys | dict(table)))
-    films = [
-        pd.DataFrame({"set": name, **data.films.drop(columns="exam")})
-        for name, data in sets.items()
-    ]
-    worth = (
-        [pd.concat(worths).groupby(["feature", "family"], as_index=False).mean()] if folds else []
-    )
-    tables = (scores, marks, films, [table.round(4) for table in worth])
-    joined = [pd.concat(parts, ignore_index=True) if parts else pd.DataFrame() for parts in tables]
-    return models[0], dict(zip(TABLES, joined, strict=True))
-
-
-def scored_marks(marks: pd.DataFrame, films: pd.DataFrame, truth: Any) -> pd.DataFrame:
-    """Lone films' marks, rescored beside their partners, and with the ``mass`` that each hit."""
-    # Rounded first, so that the stored marks give exactly the stored scores.
-    compared = compare_films(marks, films).round(DECIMALS | {"other_view": 3, "other_breast": 3})
-    return judge_marks(compared, truth)
+    films = pd.concat({name: data.films for name, data in sets.items()}, names=["set", None])
+    tables = {"detection_films": films.drop(columns="exam").reset_index("set")}
+    if scores:
+        tables |= {"detection_scores": pd.concat(scores), "detection_marks": pd.concat(marks)}
+    if folds:
+        worth = pd.concat(worths).groupby(["feature", "family"], as_index=False).mean()
+        tables["detection_features"] = worth.round(4)
+    return models[0], {name: table.reset_index(drop=True) for name, table in tables.items()}
 
 
 def planned_fits(
@@ -97,9 +87,8 @@ def planned_fits(
     (first, *others), everything = sets, slice(None)
     fits: list[tuple[Run, dict[str, Any], Any]] = [((first, ""), {first: everything}, None)]
     for second in others:
-        fits = [
-            ((a, b), {a: everything}, everything) for a, b in ((first, second), (second, first))
-        ]
+        fits = [((first, second), {first: everything}, everything)]
+        fits += [((second, first), {second: everything}, everything)]
     for name, data in sets.items() if folds else ():
         has_mass = np.where(data.films["masses"] > 0, "mass", "no mass")
         # Stratify only if there are enough patients of each kind to go round.

@@ -1,12 +1,11 @@
 """From files of whole films to a table of marks, and pictures of them."""
 
-import hashlib
-import pickle
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -104,23 +103,16 @@ def detect(
     if overlays is not None:
         check_overlay_folder(overlays, [film.path for film in batch.films], source)
     how = {"jobs": jobs, "scheduler": scheduler, **READING}
-    key, label = (
-        hashlib.sha256(pickle.dumps(weights)).hexdigest(),
-        "Detecting" if progress else None,
-    )
+    label, search = "Detecting" if progress else None, partial(search_film, weights)
     searched, found = [], []
-    for film, marks in map_films(
-        partial(search_film, weights), batch, cache=key, progress=label, **how
-    ):
+    for film, marks in map_films(search, batch, cache=joblib.hash(weights), progress=label, **how):
         searched.append(film)
         found.append(np.column_stack(list(marks.values())))
     table = pd.DataFrame(np.vstack(found), columns=list(marks))
     table["image"] = np.repeat([film.image for film in searched], [len(part) for part in found])
     if weights is not None and weights.version > 1 and not alone:
-        films = pd.DataFrame(
-            [[getattr(film, name) for name in WHO] for film in searched], columns=WHO
-        )
-        table = compare_films(table, films)
+        who = [{name: getattr(film, name) for name in WHO} for film in searched]
+        table = compare_films(table, pd.DataFrame(who))
         if paired := table["image"][table[["other_view", "other_breast"]].any(axis=1)].nunique():
             batch.notes.append(f"{paired} film(s) were judged beside another view or breast.")
     if overlays is not None:

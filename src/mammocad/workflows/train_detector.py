@@ -113,11 +113,8 @@ def train_detector(
         detector.save(scratch / "detector.npz")
         settings = {"spacing": spacing, "folds": folds, "variations": variations, "seed": seed}
         for name, table in tables.items():
-            if len(table):
-                save_result(
-                    table, name, scratch, description=TABLES[name], notice=NOTICE, **settings
-                )
-    scores = tables["detection_scores"]
+            save_result(table, name, scratch, description=TABLES[name], notice=NOTICE, **settings)
+    scores = tables.get("detection_scores", pd.DataFrame())
     scores.attrs["notes"] = [note for batch in batches for note in batch.notes]
     scores.attrs["failures"] = [cause for batch in batches for cause in batch.failures]
     return scores

@@ -13,7 +13,8 @@ from mammocad.models.detector_networks import log_odds
 
 MARK_COLUMNS = ["x", "y", "radius", "score"]
 SITE = ["radius_mm", "depth_mm", "above_mm", "odds"]  # by which the marks of two films compare
-DECIMALS = {"x": 1, "y": 1, "radius": 1, "score": 6, "odds": 3} | dict.fromkeys(SITE[:3], 1)
+DECIMALS = {"x": 1, "y": 1, "radius": 1, "score": 6} | dict.fromkeys(SITE[:3], 1)
+DECIMALS |= dict.fromkeys(["odds", "other_view", "other_breast"], 3)
 NOTICE = "For research, not for diagnosis."
 _LEAST_APART_MM = 8
 _SCREEN_SHARE, _PASSED_OVER, RIVALRY = 0.3, 0.5, 1.3  # chosen on folds of CBIS-DDSM
