@@ -15,7 +15,7 @@ _SECTIONS = {
     "index.html#the-notebooks": "Notebooks",
     "docs/index.html": "Manual",
     "tables/index.html": "Results",
-    "docs/reference.html": "Reference",
+    "docs/reference.html": "API",
 }
 
 
