@@ -172,7 +172,9 @@ def test_a_manifest_is_measured_as_the_models_images_were(tmp_path):
     with pytest.raises(ValueError, match="trained on"):
         validate(model, listed[:12], images=tmp_path)
     with pytest.raises(ValueError, match="cannot be found in the table, nor be measured"):
-        validate(model, NEW)
+        validate(model, listed[12:])
+    with pytest.raises(ValueError, match="features cannot be found: 'angular"):
+        predict(model, NEW)
 
 
 def test_rows_of_a_few_grades_may_be_equal_by_chance():

@@ -82,7 +82,8 @@ def study(
     with helpers_importing("mammocad.evaluation.plan") if is_shared else nullcontext():
         from mammocad.workflows.study import study
 
-        given = context.params | {"exclude": exclude or (), "include": include or ()}
+        given = context.params
+        given.update(exclude=exclude or (), include=include or ())
         given["estimators"] = given.pop("estimator") or ()
         scores = study(**given, echo=lambda line: typer.echo(as_flags(line)))
     typer.echo(as_flags("\n".join(["", *scores.attrs["summary"]])))

@@ -2,13 +2,19 @@
 
 import io
 import json
+import sys
 import zipfile
 from pathlib import Path
 from typing import Any
 
-import skops.io
-
 from mammocad.io.model_checks import TRUSTED, check_contents
+
+# skops walks through all of scikit-learn on import, which would import Dask too, at some cost.
+sys.modules.setdefault(_DASK := "sklearn.externals.array_api_compat.dask", None)  # type: ignore[arg-type]
+import skops.io  # noqa: E402
+
+if sys.modules[_DASK] is None:
+    del sys.modules[_DASK]
 
 FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 2 * 10**9  # above the largest forest that `study` can grow

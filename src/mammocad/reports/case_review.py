@@ -62,7 +62,7 @@ def review_page(
     trains = {split: result.folds[split][0] for split in errors.split}
     fitted = {split: plan.fit(method, data, train) for split, train in trains.items()}
     for number, (label, rows) in enumerate(errors.groupby("label")):
-        parts.append(f'<h2 id="class-{number}">Missed: {escape(str(label))}</h2>')
+        parts.append(f'<h2 id="class-{number}">Errors on class {escape(str(label))}</h2>')
         for case in rows.to_dict("records"):
             row, split = case["row"], case["split"]
             seen = data.X.iloc[trains[split]]
@@ -74,7 +74,8 @@ def review_page(
                 if row in cases
                 else html("Its image could not be read.")
             )
-            parts.append(html(pushes[pushes.push > 0].head(4).map(_short)))
+            pushes = pushes[pushes.push > 0].head(4).map(_short)
+            parts.append(html(pushes if len(pushes) else "No feature alone moved its score."))
     return page("\n".join([*parts, html(f"{method} made no error.") * errors.empty]))
 
 

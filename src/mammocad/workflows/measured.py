@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from mammocad.datasets.table.rows import load_table
+from mammocad.datasets.vocabulary import IMAGE, identifies
 from mammocad.io.tables import name_key
 from mammocad.models.model_file import SavedModel
 
@@ -49,8 +50,10 @@ def measured_table(
 
 
 def _is_manifest(frame: pd.DataFrame, features: list[str]) -> bool:
-    """Whether it lacks most of the measured features, and is no table of other ones."""
+    """Whether it names images, lacks most of the measured features, and holds no others."""
     names = set(map(name_key, frame))
     absent = [name_key(name) not in names for name in features if not name.startswith("meta_")]
     is_measured = frame.attrs.get("record", {}).get("settings", {}).get("set")
-    return sum(absent) > len(absent) / 2 and not (is_measured or names & {"meta_x", "meta_mask"})
+    if is_measured or names & {"meta_x", "meta_mask"}:
+        return False
+    return sum(absent) > len(absent) / 2 and IMAGE in map(identifies, frame)
