@@ -65,10 +65,10 @@ class Solver:
             own = np.flatnonzero((labels == first) | (labels == second))
             members[pair, : len(own)] = own
             sides[pair, : len(own)] = np.where(labels[own] == first, 1, -1)
-        self.members, self.votes = members, np.empty(n_classes, int)
+        self.members = members
         self.state, self.biases = np.empty((count, len(Dual._fields), size)), np.empty(count)
         edges = np.r_[0, np.bincount(labels).cumsum()]
-        self.problems = edges, classes, members, sides, self.state, self.biases
+        self.problems = edges, members, sides, self.state, self.biases
         self.caches = _caches(count, np.clip(CACHE_VALUES // members.size, 2, size), size)
         self.one_row = [part[0] for part in _caches(1, 1, n)]
         places = min(size + 1, MAX_PIVOTED)
@@ -97,7 +97,6 @@ class Solver:
             np.full(1, svm_solver.FAR) if limit is None else limit,
             self.tol,
             self.max_iter,
-            self.votes,
             losses,
         )
         return FoldFits(losses, doubt, n_iter)

@@ -54,7 +54,6 @@ class Pairs(NamedTuple):
     """A problem for each pair of classes, on their own rows. The first axis counts the pairs."""
 
     edges: Ints  # where each class begins, as the rows of three classes or more come sorted
-    classes: Ints
     members: Ints  # row numbers; a pair with fewer rows than the largest is padded
     sides: Floats  # 1 for the first class, -1 for the second, 0 for padding
     state: Floats  # each pair's Dual
@@ -413,7 +412,7 @@ def _solve(
 
 @inner
 def _gram_of(kind: int, pairs: Pairs, pair: int) -> Gram:
-    columns, diagonal, rows, slot_of, row_in = pairs[6:]
+    columns, diagonal, rows, slot_of, row_in = pairs[5:]
     return Gram(kind, columns[pair], diagonal[pair], rows[pair], slot_of[pair], row_in[pair])
 
 
@@ -448,27 +447,38 @@ def _pose(pairs: Pairs, pair: int, bounds: Floats, warm: bool, tol: float) -> No
 
 
 @inner
-def _vote(whole: Gram, pairs: Pairs, k: int, votes: Ints) -> int:
-    """The class of row ``k``. Among many classes, most pairs lack the row and must compute."""
-    if len(votes) == 2:
+def _duel(pairs: Pairs, row: Floats, one: int, other: int) -> int:
+    """Which of two classes wins the test row that has these kernel values."""
+    first, second, edges = min(one, other), max(one, other), pairs.edges
+    pair = first * (2 * len(edges) - first - 5) // 2 + second - 1
+    value, start = pairs.biases[pair], 0
+    for label in (first, second):
+        own, beta = row[edges[label] : edges[label + 1]], pairs.state[pair, 3, start:]
+        for place in range(len(own)):
+            value += beta[place] * own[place]
+        start += len(own)
+    return first if value > ZERO else second
+
+
+@inner
+def _vote(whole: Gram, pairs: Pairs, k: int) -> int:
+    """The class that wins most duels for row ``k``, the first on a tie."""
+    n_classes = len(pairs.edges) - 1
+    if n_classes == 2:  # the one pair holds every row
         y, _, _, _, _, residual = _dual_of(pairs, 0)
         return 0 if y[k] - residual[k] + pairs.biases[0] > ZERO else 1
-    row, winner = whole.rows[_slot(whole, k)], 0
-    for label in range(len(votes)):
-        votes[label] = 0
-    for pair in range(len(pairs.biases)):
-        value, start = pairs.biases[pair], 0
-        for label in pairs.classes[pair]:
-            own, beta = (
-                row[pairs.edges[label] : pairs.edges[label + 1]],
-                pairs.state[pair, 3, start:],
-            )
-            for place in range(len(own)):
-                value += beta[place] * own[place]
-            start += len(own)
-        votes[pairs.classes[pair, 0 if value > ZERO else 1]] += 1
-    for label in range(len(votes)):
-        winner = label if votes[label] > votes[winner] else winner
+    row, winner, most = whole.rows[_slot(whole, k)], np.int64(0), -1
+    for label in range(1, n_classes):
+        winner = _duel(pairs, row, winner, label)
+    # The knockout's winner is counted first: most often it wins every duel, and that settles it.
+    for turn in range(-1, n_classes):
+        label, wins = winner if turn < 0 else turn, 0
+        for rival in range(n_classes):
+            wins += rival != label and _duel(pairs, row, label, rival) == label
+        if wins == n_classes - 1:
+            return label
+        if turn >= 0 and wins > most:
+            winner, most = label, wins
     return winner
 
 
@@ -483,7 +493,6 @@ def fit_folds(
     limit: Floats,
     tol: float,
     max_iter: int,
-    votes: Ints,
     losses: Floats,
 ) -> tuple[float, int]:
     """Fit each fold, one class against another, until the summed loss passes ``limit[0]``.
@@ -502,6 +511,8 @@ def fit_folds(
         head = 0 if warm else size // 2
         if kind >= RBF:  # of full rank: SMO seldom needs help, and pivoting needs convexity
             head = 2 * size if kind == RBF else max_iter
+        if kind == RBF and len(pairs.biases) > 1:  # small problems, on which pivoting is cheap
+            head = size // 8
         for pair in range(len(pairs.biases)):
             gram, dual = _gram_of(kind, pairs, pair), _dual_of(pairs, pair)
             if fold == 0:
@@ -515,6 +526,6 @@ def fit_folds(
         losses[fold] = 0.0
         for k in range(len(labels)):
             if costs[fold, k] > 0:
-                losses[fold] += costs[fold, k] * (_vote(whole, pairs, k, votes) != labels[k])
+                losses[fold] += costs[fold, k] * (_vote(whole, pairs, k) != labels[k])
         total += losses[fold]
     return doubt, longest
