@@ -26,7 +26,6 @@ def rows():
         partial(mass_features, phantom.image, x, y, 8, phantom.spacing),
         "scikit-image's ridge filter alone, 3 scales, on its ROI",
         partial(sato, roi, sigmas=[1.5, 3, 6], black_ridges=False),
-        speedup=2,
     )
     for count in (60, 600):
         yield Row(

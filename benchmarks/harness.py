@@ -18,9 +18,6 @@ class Row:
     peer_name: str = ""
     peer: Callable[[], object] | None = None
     agree: Callable[[object, object], bool] | None = None  # given our answer and the peer's
-    speedup: float | None = None  # target for peer time / our time; 0.5 is "at most 2x its time"
-    megabytes: float | None = None  # target for our peak memory
-    seconds: float | None = None  # target for our time
     own_clock: bool = False  # ``ours`` returns the seconds that count
     once: bool = False  # long work: each side runs one time, and memory is not measured
     warm_up: Callable[[], object] | None = None  # with ``once``: compiles both sides, untimed

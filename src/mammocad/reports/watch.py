@@ -29,7 +29,7 @@ def start(log: str) -> None:
     """Log this process's reading, except of libraries, caches and files that it wrote itself."""
     libraries = [*site.getsitepackages(), site.getusersitepackages(), os.path.dirname(os.__file__)]
     folders = [*libraries, PACKAGE, cache_folder(""), Path(log).parent, "/proc", "/sys", "/dev"]
-    ignored = tuple(os.path.join(folder, "") for folder in folders)
+    ignored = tuple(os.path.join(str(folder), "") for folder in folders)
     seen, stream = set(), os.open(log, os.O_WRONLY | os.O_CREAT)
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
