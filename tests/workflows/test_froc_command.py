@@ -104,7 +104,7 @@ def test_the_command_compares_two_detectors_and_names_no_patient(tmp_path):
         ({"hit": "distance"}, "`spacing=`"),
         ({"hit": "overlap", "tolerance": 50}, "`tolerance=`"),
         ({"tolerance": 5}, "`tolerance=`"),
-        ({"rates": [-1]}, "`rates=`"),
+        ({"rates": -1}, "`rates=`"),
         ({"find": "cysts"}, "`find=`"),
     ],
 )

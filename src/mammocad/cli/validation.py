@@ -130,7 +130,7 @@ def froc(
     """
     from mammocad.workflows.froc import RATES, froc
 
-    context.params.update(listing(columns, labels), rates=sorted(rates or RATES))
+    context.params.update(listing(columns, labels), rates=rates or RATES)
     scores = froc(**context.params)
     _finish(scores.attrs["notes"], scores.attrs["cautions"], scores.attrs["summary"], output)
 

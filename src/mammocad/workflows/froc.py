@@ -48,7 +48,7 @@ def froc(
     tolerance: float | None = None,
     repeats: str = "ignored",
     false_on: str = "all",
-    rates: Sequence[float] = RATES,
+    rates: float | Sequence[float] = RATES,
     seed: int = 0,
     figures: str = "svg",
 ) -> pd.DataFrame:
@@ -75,7 +75,7 @@ def froc(
         What becomes of further marks on a lesion that is already found.
     false_on : "all", "normal" or "lesion"
         The films on which false marks are counted. Films that have only other findings never count.
-    rates : sequence of float
+    rates : float or sequence of float
         The false marks a film at which the sensitivity is read.
     seed : int
         Seeds the resampling of patients.
@@ -110,7 +110,7 @@ def froc(
     with saving as folder:
         found = [_read_marks(table, batch.films, batch.notes) for table in given]
         found = [judge_marks(table, lesions, hit, tolerance, repeats) for table in found]
-        scores = _scores(found, films, rates, rules)
+        scores = _scores(found, films, sorted(np.ravel(rates).tolist()), rules)
         cautions = froc_text.cautions(found, films, rules)
         if folder is not None:
             names = ["Detector"] if against is None else ["First detector", "Second detector"]
