@@ -467,7 +467,8 @@ def _vote(whole: Gram, pairs: Pairs, k: int) -> int:
     if n_classes == 2:  # the one pair holds every row
         y, _, _, _, _, residual = _dual_of(pairs, 0)
         return 0 if y[k] - residual[k] + pairs.biases[0] > ZERO else 1
-    row, winner, most = whole.rows[_slot(whole, k)], np.int64(0), -1
+    row, most = whole.rows[_slot(whole, k)], -1
+    winner: Any = np.int64(0)
     for label in range(1, n_classes):
         winner = _duel(pairs, row, winner, label)
     # The knockout's winner is counted first: most often it wins every duel, and that settles it.
