@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mammocad.cli.inputs import Columns, Labels, PatientPattern, Spacing, listing
+from mammocad.cli.inputs import Columns, Labels, PatientPattern, Spacing, listing, working
 from mammocad.cli.options import Images, Jobs, OutputFile, Scheduler, announce, say
 
 commands = typer.Typer()
@@ -90,13 +90,12 @@ def features(
 
     A bad file is named and left out, and the exit status is then 1. Run it again to resume.
     """
-    from mammocad.datasets.batch import LeftOut
-    from mammocad.workflows.features import extract_features
-
-    warnings.simplefilter("ignore", LeftOut)  # all are listed below
     how = {"spacing": spacing, "patient_pattern": patient_pattern, **listing(columns, labels)}
     how |= {"bits": bits, "window": window, "levels": levels, "jobs": jobs, "scheduler": scheduler}
-    table = extract_features(inputs, feature_set, images=images, output=output, **how)
+    with working(inputs, "mammocad.workflows.features", jobs, scheduler):
+        from mammocad.workflows.features import extract_features
+
+        table = extract_features(inputs, feature_set, images=images, output=output, **how)
     total = len(table) + len(table.attrs["failures"])
     _finish(table, output, f"Wrote {len(table)} of {total} rows: {output}")
 

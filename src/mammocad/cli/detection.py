@@ -1,17 +1,15 @@
 """Commands for whole films: detect and train-detector."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from mammocad.cli.inputs import Columns, Labels, PatientPattern, Spacing, listing
+from mammocad.cli.inputs import Columns, Labels, PatientPattern, Spacing, listing, working
 from mammocad.cli.options import Images, Jobs, OutputFile, OutputFolder, Scheduler, announce, say
 
 commands = typer.Typer()
+_SEARCH = "mammocad.models.detector.search"
 
 
 @commands.command()
@@ -45,8 +43,7 @@ def detect(
 
     A bad file is named and left out, and the exit status is then 1.
     """
-    is_list = len(inputs) > 20 or inputs[0].is_dir() or inputs[0].suffix in (".csv", ".gz")
-    with _working(early=is_list and jobs is None and scheduler is None):
+    with working(inputs, _SEARCH, jobs, scheduler):
         from mammocad.workflows.detect import NOTICE, detect
 
         how = {"spacing": spacing, "find": find, "model": model, "alone": alone}
@@ -85,7 +82,7 @@ def train_detector(
     jobs: Jobs = None,
 ) -> None:
     """Train a detector on marked films, and score it on patients that it has not seen."""
-    with _working(early=jobs is None):
+    with working([manifest], _SEARCH, jobs):
         from mammocad.workflows.train_detector import NOTICE, train_detector
 
         how = {"spacing": spacing, "patient_pattern": patient_pattern, **listing(columns, labels)}
@@ -97,18 +94,6 @@ def train_detector(
         typer.echo(scores.round(3).to_string(index=False))
     typer.echo(f"Wrote {output / 'detector.npz'} and its tables. {NOTICE}")
     _finish(scores.attrs)
-
-
-@contextmanager
-def _working(early: bool) -> Iterator[None]:
-    """If ``early``, the other cores load the code while this one does."""
-    from mammocad.jobs import helpers_importing
-
-    with helpers_importing("mammocad.models.detector.search") if early else nullcontext():
-        from mammocad.datasets.batch import LeftOut
-
-        warnings.simplefilter("ignore", LeftOut)  # all are listed at the end
-        yield
 
 
 def _finish(record: dict[Any, list[str]]) -> None:

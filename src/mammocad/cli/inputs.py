@@ -1,6 +1,10 @@
 """Options of the commands that take images or a manifest."""
 
 import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -58,3 +62,18 @@ Labels = Annotated[
     list[str] | None,
     typer.Option(metavar="NEW=OLD,OLD", help="Merge labels, as malignant=4,5. Repeat for more."),
 ]
+
+
+@contextmanager
+def working(
+    inputs: list[Path], module: str, jobs: int | None, scheduler: str | None = None
+) -> Iterator[None]:
+    """For a command's work on films. If there may be many, the other cores load ``module`` now."""
+    from mammocad.jobs import helpers_importing
+
+    is_list = len(inputs) > 20 or inputs[0].is_dir() or inputs[0].suffix in (".csv", ".gz")
+    with helpers_importing(module) if is_list and not (jobs or scheduler) else nullcontext():
+        from mammocad.datasets.batch import LeftOut
+
+        warnings.simplefilter("ignore", LeftOut)  # all are listed at the end
+        yield

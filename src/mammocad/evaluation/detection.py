@@ -1,5 +1,6 @@
 """Testing a detector on patients that it has not seen."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from mammocad.evaluation.hits import judge_marks
 from mammocad.features.spots import feature_family
 from mammocad.jobs import progress_bar
 from mammocad.models.detector import MassDetector
-from mammocad.models.detector.marked_films import MarkedFilms
+from mammocad.models.detector.marked_films import MarkedFilms, described
 from mammocad.models.detector.marks import DECIMALS
 from mammocad.models.detector.pairs import compare_films
 from mammocad.models.detector_networks import log_odds
@@ -41,23 +42,41 @@ def held_out_tables(
 ) -> tuple[MassDetector, dict[str, pd.DataFrame]]:
     """A detector trained on all of the first set, and those ``TABLES`` that apply."""
     (first, *_), fits = sets, planned_fits(sets, folds, template.random_state)
-    bar = progress_bar(name="Training" if progress else None, total=len(fits))
+    models = [clone(template) for _ in fits]
 
-    def fit(plan: tuple[Run, dict[str, Any], Any]) -> tuple[MassDetector, Any, Any]:
-        run, training, test = plan
-        parts = [sets[name].rows(films) for name, films in training.items()]
+    def tables_of(number: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """A fit's training and test candidates, each indexed by its set and its row there."""
+        run, training, test = fits[number]
         # The two sets may use one name for different films.
-        parts = [part.assign(image=f"{n}/" + part["image"]) for n, part in enumerate(parts)]
-        model = clone(template).fit_candidates(pd.concat(parts))
-        bar.update()
-        if test is None:
-            return model, None, None
-        held_out = sets[run[1]].rows(test).loc[lambda rows: rows["copy"] == 0]
-        worth = feature_worth(model, held_out) if run == (first, first) else None
-        return model, model.mark_candidates(held_out), worth
+        parts = {name: sets[name].rows(films) for name, films in training.items()}
+        parts = {
+            name: part.assign(image=f"{name}/" + part["image"]) for name, part in parts.items()
+        }
+        name, films = (first, []) if test is None else (run[1], test)
+        return pd.concat(parts), pd.concat({name: sets[name].rows(films).query("copy == 0")})
 
-    with bar, threadpool_limits(1, "blas"):
-        models, found, worths = zip(*thread_map(fit, fits, jobs), strict=True)
+    def screen(number: int) -> list[tuple[str, int]]:
+        model, (training, test) = models[number], tables_of(number)
+        wanted = list(training.index[model.fit_screen(training)])
+        return wanted + (list(test.index[model.passes_screen(test)]) if len(test) else [])
+
+    def finish(number: int) -> tuple[Any, Any]:
+        model, (training, test) = models[number], tables_of(number)
+        model.fit_committee(training)
+        worth = feature_worth(model, test) if fits[number][0] == (first, first) else None
+        return model.mark_candidates(test) if len(test) else None, worth
+
+    def for_each_fit(work: Callable[[int], Any], label: str) -> list[Any]:
+        bar = progress_bar(name=label if progress else None, total=len(fits))
+        with bar, threadpool_limits(1, "blas"):
+            return thread_map(lambda n: (work(n), bar.update())[0], range(len(fits)), jobs)
+
+    # Describing is most of the work, so only the candidates that pass some screen are described.
+    wanted, sets = sorted(set().union(*for_each_fit(screen, "Screening"))), dict(sets)
+    for name, data in sets.items():
+        rows = pd.Index([row for owner, row in wanted if owner == name])
+        sets[name] = described(data, rows, jobs=jobs, progress="Describing" if progress else None)
+    found, worths = zip(*for_each_fit(finish, "Training"), strict=True)
     scores, marks = [], []
     for run in dict.fromkeys(run for run, _, test in fits if test is not None):
         keys, data = {"trained_on": run[0], "tested_on": run[1]}, sets[run[1]]

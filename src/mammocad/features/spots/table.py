@@ -36,13 +36,9 @@ def candidate_table(image: ArrayLike, spacing: Spacing) -> pd.DataFrame:
     >>> len(candidate_table(phantom.image, phantom.spacing))
     48
     """
-    return film_table(standard_film(image, spacing))
-
-
-def film_table(film: StandardFilm, described: int = N_CANDIDATES) -> pd.DataFrame:
-    """``candidate_table`` of a standard film. Only the first ``described`` rows get ``mass_*``."""
+    film = standard_film(image, spacing)
     candidates = find_candidates(film, N_CANDIDATES)
-    return quick_features(film, candidates).join(close_features(film, candidates[:described]))
+    return quick_features(film, candidates).join(close_features(film, candidates))
 
 
 def quick_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame:
@@ -66,7 +62,7 @@ def quick_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame
 
 def close_features(film: StandardFilm, candidates: pd.DataFrame) -> pd.DataFrame:
     """The costly columns of ``candidate_table``: the mass descriptors."""
-    x, y, radius, _ = candidates.to_numpy().T
+    x, y, radius, *_ = candidates.to_numpy().T
     table = mass_feature_table(film.pixels, x, y, None, PIXEL_MM, radius_mm=radius * _DRAWN_RADIUS)
     return pd.DataFrame(table.to_numpy(np.float32)[:, 1:], candidates.index, _CLOSE)
 

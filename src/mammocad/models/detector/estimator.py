@@ -19,7 +19,7 @@ from mammocad.imaging.roi import check_centre
 from mammocad.imaging.standard import Spacing
 from mammocad.io.detector_file import FORMAT_VERSION, DetectorWeights, read_detector, write_detector
 from mammocad.models.detector import marks
-from mammocad.models.detector.marked_films import training_table
+from mammocad.models.detector.marked_films import descriptors, training_table
 from mammocad.models.detector.search import search_array, standardised
 from mammocad.models.detector_networks import log_odds, train_committee
 
@@ -114,6 +114,7 @@ class MassDetector(BaseEstimator):
                 truth = pd.DataFrame(masses[number])
                 check_centre(np.asarray(image), *truth.reindex(columns=["x", "y"]).to_numpy().T)
                 table = training_table(film, truth, spacings[number], self.variations)
+                table = table.join(descriptors(film, table[table["describable"]]))
             except ValueError as error:
                 raise ValueError(f"Film {number} (from 0): {error}") from None
             tables.append(table.assign(image=number))
@@ -123,32 +124,40 @@ class MassDetector(BaseEstimator):
 
     def fit_candidates(self, table: pd.DataFrame) -> Self:
         """Learn from rows of ``candidate_table``, with ``image`` and ``target`` (1, 0 or NaN)."""
+        self.fit_screen(table)
+        return self.fit_committee(table)
+
+    def fit_screen(self, table: pd.DataFrame) -> NDArray[np.bool_]:
+        """Train the first stage, and say which rows need ``mass_*`` columns for the second."""
         for name in ("shortlist", "n_networks", "max_marks"):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
-        random = check_random_state(self.random_state)
+        self.version_, self._random = FORMAT_VERSION, check_random_state(self.random_state)
+        self.screen_ = self._train(table, _QUICK, 2, 1e-3)
+        described = table.filter(regex="^mass_").notna().all(axis=1)
+        usable = table.get("describable", described).to_numpy()
+        self._hard = self.passes_screen(table) & usable
+        if table["target"][self._hard].nunique() < 2:  # a few easy films leave no hard case
+            self._hard = usable
+        return np.asarray(self._hard)
 
-        def train(
-            rows: NDArray[np.bool_], prefixes: tuple[str, ...], size: int, decay: float
-        ) -> dict[str, Any]:
-            rows = rows & table["target"].notna().to_numpy()
-            is_mass = table["target"].to_numpy()[rows] == 1
-            if is_mass.all() or not is_mass.any():
-                raise ValueError(
-                    "Training needs candidates both on and off the marked masses. Check that x "
-                    "and y are centres, in pixels from the top left, and that sizes are in pixels."
-                )
-            features = table.loc[rows, table.columns.str.startswith(prefixes)]
-            return train_committee(features, is_mass, size, decay, random)
-
-        self.version_ = FORMAT_VERSION
-        with threadpool_limits(1, "blas"):  # more threads round differently, and are no faster
-            self.screen_ = train(np.ones(len(table), bool), _QUICK, 2, 1e-3)
-            described = table.filter(regex="^mass_").notna().all(axis=1).to_numpy()
-            passed = self.passes_screen(table) & described
-            if table["target"][passed].nunique() < 2:  # a few easy films leave no hard case
-                passed = described
-            self.committee_ = train(passed, _QUICK + _CLOSE, self.n_networks, 6e-3)
+    def fit_committee(self, table: pd.DataFrame) -> Self:
+        """Train the second stage, on the table that ``fit_screen`` saw."""
+        self.committee_ = self._train(table[self._hard], _QUICK + _CLOSE, self.n_networks, 6e-3)
         return self
+
+    def _train(
+        self, table: pd.DataFrame, prefixes: tuple[str, ...], size: int, decay: float
+    ) -> dict[str, Any]:
+        rows = table["target"].notna().to_numpy()
+        is_mass = table["target"].to_numpy()[rows] == 1
+        if is_mass.all() or not is_mass.any():
+            raise ValueError(
+                "Training needs candidates both on and off the marked masses. Check that x "
+                "and y are centres, in pixels from the top left, and that sizes are in pixels."
+            )
+        features = table.loc[rows, table.columns.str.startswith(prefixes)]
+        with threadpool_limits(1, "blas"):  # more threads round differently, and are no faster
+            return train_committee(features, is_mass, size, decay, self._random)
 
     def detect(self, image: ArrayLike, spacing: Spacing) -> pd.DataFrame:
         """Marks on one film, best first: ``x``, ``y``, ``radius`` in its pixels, and ``score``.

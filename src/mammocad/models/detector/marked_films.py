@@ -1,6 +1,8 @@
 """Films with their masses marked, measured for training and testing a detector."""
 
 import zlib
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,11 +14,18 @@ from sklearn.neighbors import NearestNeighbors
 
 from mammocad.arrays import Pixels
 from mammocad.datasets.batch import map_films
-from mammocad.datasets.films import Batch, Film, marked
+from mammocad.datasets.films import Batch, Film, Finding, marked
 from mammocad.datasets.geometry import BOX, IMAGE_SIZE, SPACING
 from mammocad.datasets.table.identifiers import id_values, link_rows
 from mammocad.datasets.vocabulary import EXAM, PATIENT, diagnoses
-from mammocad.features.spots import film_table, masses_hit, training_targets
+from mammocad.features.spots import (
+    N_CANDIDATES,
+    close_features,
+    masses_hit,
+    quick_features,
+    training_targets,
+)
+from mammocad.imaging.candidates import find_candidates
 from mammocad.imaging.roi import check_centre
 from mammocad.imaging.sampling import blur
 from mammocad.imaging.standard import Spacing, StandardFilm, skin_distance
@@ -24,6 +33,7 @@ from mammocad.imaging.variation import varied
 from mammocad.models.detector.search import READING, standardised, upright
 
 _DESCRIBED_IN_COPIES = 24  # of the strongest candidates; describing them is most of the work
+_PEAK = ["peak_x", "peak_y", "peak_radius"]  # where a candidate lies in its standard film
 _SAME_FILM = 0.8  # a correlation of detail that no two films of CBIS-DDSM or mini-MIAS reach
 
 
@@ -34,6 +44,7 @@ class MarkedFilms(NamedTuple):
     candidates: pd.DataFrame  # rows of training_table, with image
     truth: dict[str, tuple[pd.DataFrame, Spacing]]  # each image's masses and pixel size
     details: Pixels  # a row for each film, by which a copy of it is known
+    batch: Batch | None = None  # to open the films again
 
     def rows(self, films: Any) -> pd.DataFrame:
         """The candidates of the films at these positions."""
@@ -43,15 +54,53 @@ class MarkedFilms(NamedTuple):
 def training_table(
     film: StandardFilm, masses: pd.DataFrame, spacing: Spacing, variations: int = 0
 ) -> pd.DataFrame:
-    """The candidates of a film (``copy`` 0) and of its altered copies, each with its ``target``."""
-    random, tables = np.random.default_rng(zlib.crc32(film.breast.tobytes())), [film_table(film)]
-    for copy in range(variations):
-        tables.append(film_table(varied(film, copy % 2 == 0, random), _DESCRIBED_IN_COPIES))
+    """The candidates of a film (``copy`` 0) and of its altered copies, each with its ``target``.
+
+    The costly ``mass_*`` columns are left to `descriptors`, for the ``describable`` rows.
+    """
+    tables = []
+    for copy, altered in enumerate(_with_copies(film, variations)):
+        peaks = find_candidates(altered, N_CANDIDATES)
+        extra = peaks.iloc[:, :3].set_axis(_PEAK, axis=1).assign(copy=copy)
+        extra["describable"] = (copy == 0) | (np.arange(len(peaks)) < _DESCRIBED_IN_COPIES)
+        tables.append(pd.concat([quick_features(altered, peaks), extra], axis=1))
     table = pd.concat(tables, ignore_index=True)
-    copies = np.repeat(np.arange(len(tables)), [len(part) for part in tables])
-    return table.join(
-        pd.DataFrame({"copy": copies, "target": training_targets(table, masses, spacing)})
-    )
+    return table.join(pd.Series(training_targets(table, masses, spacing), name="target"))
+
+
+def descriptors(film: StandardFilm, rows: pd.DataFrame) -> pd.DataFrame:
+    """The ``mass_*`` columns of some rows of a film's `training_table`."""
+    copies = list(_with_copies(film, rows["copy"].max()))
+    return pd.concat(close_features(copies[n], part[_PEAK]) for n, part in rows.groupby("copy"))
+
+
+def described(data: MarkedFilms, rows: pd.Index, **how: Any) -> MarkedFilms:
+    """The set with the ``mass_*`` columns of these candidates. ``how`` goes to `map_films`."""
+    assert data.batch is not None
+    spots: dict[str, list[Finding]] = {}
+    for row, image, copy, *peak in data.candidates.loc[
+        rows, ["image", "copy", *_PEAK]
+    ].itertuples():
+        spots.setdefault(image, []).append(Finding(row, copy, "candidate", *peak))
+    films = [replace(f, findings=spots[f.image]) for f in data.batch.films if f.image in spots]
+    again = data.batch._replace(films=films, notes=[], failures=[])
+    tables = [table for _, table in map_films(_describe, again, **READING, **how)]
+    if again.failures:
+        raise ValueError(f"A film changed during training. {again.failures[0]}")
+    return data._replace(candidates=data.candidates.join(pd.concat(tables)))
+
+
+def _with_copies(film: StandardFilm, variations: int) -> Iterator[StandardFilm]:
+    random = np.random.default_rng(zlib.crc32(film.breast.tobytes()))
+    yield film
+    for copy in range(variations):
+        yield varied(film, copy % 2 == 0, random)
+
+
+def _describe(film: Film, pixels: Pixels) -> pd.DataFrame:
+    spots = {one.row: (one.label, one.x, one.y, one.radius) for one in film.findings}
+    rows = pd.DataFrame(spots.values(), list(spots), ["copy", *_PEAK])
+    return descriptors(standardised(upright(film, pixels), film.decoded_size), rows)
 
 
 def find_groups(batch: Batch, folds: int, group: str | None) -> tuple[pd.Series, set[Any]]:
@@ -99,7 +148,8 @@ def measure_films(batch: Batch, groups: pd.Series, variations: int = 0, **how: A
     together[np.arange(len(films)), np.unique(patient, return_index=True)[1][patient]] = 1
     numbers = connected_components(together, directed=False)[1]
     summary.insert(1, "patient", numbers + 1)
-    return MarkedFilms(summary, pd.concat(tables, ignore_index=True), truth, np.array(details))
+    candidates = pd.concat(tables, ignore_index=True)
+    return MarkedFilms(summary, candidates, truth, np.array(details), batch)
 
 
 def check_no_copies(training: MarkedFilms, test: MarkedFilms) -> None:
