@@ -7,6 +7,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 import mammocad
 from mammocad.io.locations import bundled
 from mammocad.reports.notebooks import NotebookError
+from mammocad.reports.study_files import TABLES
 from mammocad.workflows import reproduce
 
 SHOW = "print('<b>', open(results + '/t.csv').read().split()[1])"
@@ -70,3 +71,8 @@ def test_a_users_own_file_is_not_replaced(run, tmp_path, name):
 def test_the_source_notebooks_are_never_replaced():
     with pytest.raises(ValueError, match="source notebooks"):
         mammocad.reproduce(bundled())
+
+
+def test_notebook_12s_tables_do_not_take_the_name_of_a_result():
+    """In a build, every notebook writes into one folder."""
+    assert not {path.stem for path in bundled("data", "results").glob("*.csv")} & {*TABLES}

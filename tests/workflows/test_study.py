@@ -202,7 +202,7 @@ def test_no_output_holds_a_name_or_an_id(run):
 
 
 def test_the_headline_is_stored_and_no_better_than_the_best_score(run):
-    headline = pd.read_csv(run / "out/headline.csv").set_index("measure")
+    headline = pd.read_csv(run / "out/chosen_method.csv").set_index("measure")
     best = pd.read_csv(run / "out/scores.csv").balanced_accuracy.max()
     value, low, high = headline.loc["balanced_accuracy"]
     assert best - 0.15 < value < best

@@ -42,8 +42,6 @@ def as_averaged(
     lacking = 0.9 * (down**2 / 12 - _VARIANCE[wavelet] * (step**2 - 1) / 3) / step**2
     weights = np.array([lacking / 2, 1 - lacking, lacking / 2])
     smooth = cv2.sepFilter2D(copy, -1, weights, weights, borderType=cv2.BORDER_REPLICATE)
-    if smooth.shape == size:  # under half a pixel out of place, which is not worth resampling
-        return smooth
     where = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]]) / step
     how = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(smooth, where, size[::-1], None, how, cv2.BORDER_REPLICATE)

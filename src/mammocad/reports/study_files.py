@@ -18,7 +18,7 @@ from mammocad.models.unseen import training_record
 
 TABLES = {
     "scores": "Each method's cross-validated scores, with 95% intervals.",
-    "headline": "The kept method's scores, corrected if these scores chose it.",
+    "chosen_method": "The kept method's scores, corrected if these scores chose it.",
     "held_out": "Every held-out prediction, by the number of its row in the table.",
     "selected_features": "The share of splits that chose each feature.",
     "columns": "Each column's use, or the reason for leaving it out.",
