@@ -35,13 +35,13 @@ def as_averaged(
     """From a smaller copy, nearly what averaging the picture of ``shape`` down to ``size`` gives.
 
     The wavelet's filter is not an average, and fine texture shows it. So the copy is smoothed until
-    the two have the same variance, less a tenth for the interpolation that follows.
+    the two have the same variance, less the sixth of a pixel that linear interpolation adds.
     """
     step, (down, across) = 2**halvings, np.divide(shape, size)
     wavelet = data[data.index(_CODING_STYLE, data.index(_START) + 45) + 13]
-    lacking = 0.9 * (down**2 / 12 - _VARIANCE[wavelet] * (step**2 - 1) / 3) / step**2
+    lacking = (down**2 / 12 - _VARIANCE[wavelet] * (step**2 - 1) / 3) / step**2 - 1 / 6
     weights = np.array([lacking / 2, 1 - lacking, lacking / 2])
     smooth = cv2.sepFilter2D(copy, -1, weights, weights, borderType=cv2.BORDER_REPLICATE)
     where = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]]) / step
-    how = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    how = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(smooth, where, size[::-1], None, how, cv2.BORDER_REPLICATE)
