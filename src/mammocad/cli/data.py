@@ -2,12 +2,12 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from mammocad.cli.inputs import Columns, Labels, PatientPattern, Spacing, listing, working
-from mammocad.cli.options import Images, Jobs, OutputFile, Scheduler, announce, say
+from mammocad.cli.inputs import Columns, Labels, PatientPattern, Spacing, finish, listing, working
+from mammocad.cli.options import Images, Jobs, OutputFile, Scheduler, announce
 
 commands = typer.Typer()
 
@@ -60,9 +60,8 @@ def manifest(
     warnings.simplefilter("ignore", LeftOut)  # all are listed below
     how = {"spacing": spacing, "patient_pattern": patient_pattern, **listing(columns, labels)}
     table = write_manifest(inputs, output, images=images, sheet=sheet, **how)
-    _finish(
-        table, output, f"Wrote {len(table)} rows of {table['image'].nunique()} images: {output}"
-    )
+    announce(f"Wrote {len(table)} rows of {table['image'].nunique()} images: {output}", output)
+    finish(table.attrs)
 
 
 @commands.command()
@@ -97,7 +96,8 @@ def features(
 
         table = extract_features(inputs, feature_set, images=images, output=output, **how)
     total = len(table) + len(table.attrs["failures"])
-    _finish(table, output, f"Wrote {len(table)} of {total} rows: {output}")
+    announce(f"Wrote {len(table)} of {total} rows: {output}", output)
+    finish(table.attrs)
 
 
 @commands.command()
@@ -116,12 +116,3 @@ def tables(
 
     for path in rebuild_tables(images, output, only or TABLES, jobs=jobs):
         typer.echo(f"Wrote {path}")
-
-
-def _finish(table: Any, output: Path, summary: str) -> None:
-    for note in table.attrs["notes"]:
-        say(f"Note: {note}")
-    for failure in table.attrs["failures"]:
-        say(f"Left out: {failure}")
-    announce(summary, output)
-    raise typer.Exit(1 if table.attrs["failures"] else 0)

@@ -1,12 +1,12 @@
 """Commands for whole films: detect and train-detector."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from mammocad.cli.inputs import Columns, Labels, PatientPattern, Spacing, listing, working
-from mammocad.cli.options import Images, Jobs, OutputFile, OutputFolder, Scheduler, announce, say
+from mammocad.cli.inputs import Columns, Labels, PatientPattern, Spacing, finish, listing, working
+from mammocad.cli.options import Images, Jobs, OutputFile, OutputFolder, Scheduler, announce
 
 commands = typer.Typer()
 _SEARCH = "mammocad.models.detector.search"
@@ -52,7 +52,7 @@ def detect(
         marks = detect(inputs, output=output, images=images, **how)
     announce(f"Wrote {len(marks)} marks on {marks['image'].nunique()} film(s): {output}", output)
     announce(f"Normal films get marks too: read the scores. {NOTICE}", output)
-    _finish(marks.attrs)
+    finish(marks.attrs)
 
 
 @commands.command()
@@ -93,12 +93,4 @@ def train_detector(
     if len(scores):
         typer.echo(scores.round(3).to_string(index=False))
     typer.echo(f"Wrote {output / 'detector.npz'} and its tables. {NOTICE}")
-    _finish(scores.attrs)
-
-
-def _finish(record: dict[Any, list[str]]) -> None:
-    for note in record["notes"]:
-        say(f"Note: {note}")
-    for failure in record["failures"]:
-        say(f"Left out: {failure}")
-    raise typer.Exit(1 if record["failures"] else 0)
+    finish(scores.attrs)

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from mammocad.cli.options import say
+
 
 def _spacing(text: str) -> float | tuple[float, ...]:
     sides = re.split(r"\s*[x, ]\s*", text.strip().lower())
@@ -77,3 +79,12 @@ def working(
 
         warnings.simplefilter("ignore", LeftOut)  # all are listed at the end
         yield
+
+
+def finish(record: dict[Any, list[str]]) -> None:
+    """Print a batch's notes and failures, and exit with status 1 if anything was left out."""
+    for note in record["notes"]:
+        say(f"Note: {note}")
+    for failure in record["failures"]:
+        say(f"Left out: {failure}")
+    raise typer.Exit(1 if record["failures"] else 0)
